@@ -1,0 +1,99 @@
+//! The bare command: notes, then hosted memories.
+
+use std::{path::PathBuf, time::Duration};
+
+use agenttool_sdk::{Client, Context, Result, Timestamp, WorkingSet};
+use clap::{Args, ValueEnum};
+
+use crate::{
+    output::{self, DocumentFormat},
+    runtime,
+    target::{FolderArg, HostedArgs},
+    usage,
+};
+
+#[derive(Debug, Args)]
+pub(crate) struct Print {
+    #[command(flatten)]
+    folder: FolderArg,
+    /// Output form
+    #[arg(long, value_enum, default_value_t)]
+    format: DocumentFormat,
+    #[command(flatten)]
+    hosted: HostedArgs,
+    /// The one time limit on the hosted read [default: 10s]
+    #[arg(long, value_name = "SPAN", value_parser = usage::duration)]
+    timeout: Option<Duration>,
+    /// Look up no credential and open no socket
+    #[arg(long)]
+    offline: bool,
+    /// If the hosted read fails, print the notes and the cause
+    #[arg(long)]
+    fallback: Option<Fallback>,
+    /// Keep the verified reply in this file, for --snapshot
+    #[arg(long, value_name = "FILE", conflicts_with = "offline")]
+    save_snapshot: Option<PathBuf>,
+    /// Take memories from this file: with --offline, or with --fallback during an outage
+    #[arg(long, value_name = "FILE")]
+    snapshot: Option<PathBuf>,
+    /// Refuse an older snapshot [default: 24h]
+    #[arg(long, value_name = "SPAN", value_parser = usage::duration, requires = "snapshot")]
+    snapshot_max_age: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Fallback {
+    Local,
+}
+
+impl Print {
+    pub(crate) fn run(self) -> Result<String> {
+        let context = self.assemble()?;
+        context
+            .hosted
+            .failure()
+            .into_iter()
+            .chain(&context.snapshot_not_saved)
+            .for_each(output::warning);
+        Ok(render(&context, self.format))
+    }
+
+    fn assemble(&self) -> Result<Context> {
+        let set = self.working_set()?;
+        let timeout = self.timeout.unwrap_or(Client::DEFAULT_TIMEOUT);
+        match if self.offline { None } else { self.hosted.reader(timeout)? } {
+            Some(_) if self.snapshot.is_some() && self.fallback.is_none() => Err(usage::conflict(
+                "--snapshot is not read during a hosted read",
+                "add --offline to use it now, or --fallback local to use it in an outage",
+            )),
+            Some((client, subject)) => runtime::block_on(set.fetch(&client, subject)),
+            None if self.save_snapshot.is_some() => Err(usage::conflict(
+                "--save-snapshot needs a hosted read to save",
+                "name the origin, project, identity and credential",
+            )),
+            None => set.offline(self.hosted.named()?, Timestamp::now()),
+        }
+    }
+
+    fn working_set(&self) -> Result<WorkingSet> {
+        let max_age = self.snapshot_max_age.unwrap_or(WorkingSet::DEFAULT_SNAPSHOT_MAX_AGE);
+        let mut set = WorkingSet::folder(self.folder.path()?).snapshot_max_age(max_age);
+        if let Some(Fallback::Local) = self.fallback {
+            set = set.fall_back_to_local();
+        }
+        if let Some(path) = &self.snapshot {
+            set = set.snapshot(path);
+        }
+        if let Some(path) = &self.save_snapshot {
+            set = set.save_snapshot(path);
+        }
+        Ok(set)
+    }
+}
+
+pub(crate) fn render(context: &Context, format: DocumentFormat) -> String {
+    match format {
+        DocumentFormat::Markdown => context.to_markdown(),
+        DocumentFormat::Json => context.to_json(),
+    }
+}

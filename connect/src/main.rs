@@ -1,0 +1,33 @@
+//! `connect` hands a coding agent its context: arguments in, one SDK call, output out.
+
+mod cli;
+mod commands;
+mod output;
+mod runtime;
+mod target;
+mod usage;
+
+use std::process::ExitCode;
+
+use agenttool_sdk::Result;
+
+use crate::usage::Invocation;
+
+fn main() -> ExitCode {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    match run(&arguments).and_then(|data| output::data(&data)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::message(&error.report());
+            ExitCode::from(if error.code().is_usage() { 2 } else { 1 })
+        }
+    }
+}
+
+/// Commands return their output whole, so a failure leaves stdout empty.
+fn run(arguments: &[std::ffi::OsString]) -> Result<String> {
+    match usage::parse(arguments)? {
+        Invocation::Help(text) => Ok(text),
+        Invocation::Run(cli) => cli.run(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Data goes to stdout and all else to stderr.
+
+use std::io::{self, ErrorKind, IsTerminal, Write};
+
+use agenttool_sdk::{Code, Error, Result};
+use clap::{Args, ValueEnum};
+use serde::Serialize;
+use tabwriter::TabWriter;
+
+/// The form of a context.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum DocumentFormat {
+    #[default]
+    Markdown,
+    Json,
+}
+
+// The `--format` of a command that reports on something.
+#[derive(Clone, Copy, Debug, Args)]
+pub(crate) struct Report {
+    /// Output form [default: text on a terminal, else json]
+    #[arg(long)]
+    format: Option<ReportFormat>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+enum ReportFormat {
+    Text,
+    Json,
+}
+
+impl Report {
+    pub(crate) fn render(self, value: &impl Serialize, text: impl FnOnce() -> String) -> String {
+        let is_text = self
+            .format
+            .map_or_else(|| io::stdout().is_terminal(), |chosen| chosen == ReportFormat::Text);
+        if is_text { text() } else { json(value) }
+    }
+}
+
+pub(crate) fn json(value: &impl Serialize) -> String {
+    serde_json::to_string_pretty(value).expect("our types have only string keys") + "\n"
+}
+
+/// Lines up rows whose cells are separated by tabs.
+pub(crate) fn table(rows: impl IntoIterator<Item = String>) -> String {
+    let mut table = TabWriter::new(Vec::new());
+    rows.into_iter()
+        .try_for_each(|row| writeln!(table, "{row}"))
+        .expect("memory takes every write");
+    let aligned = table.into_inner().expect("memory takes every write");
+    String::from_utf8_lossy(&aligned).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+pub(crate) fn data(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // A reader such as `head` has all that it wants.
+        Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::new(
+            Code::WriteFailed,
+            format_args!("cannot write the output: {cause}"),
+            "check where it is redirected",
+        )),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn message(text: &str) {
+    // With stderr gone there is nowhere left to complain.
+    let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Tells of a failure that the command got past.
+pub(crate) fn warning(error: &Error) {
+    message(&format!("warning[{}]: {error}\nhint: {}\n", error.code(), error.hint()));
+}

@@ -1,0 +1,18 @@
+//! An async runtime, for the commands that need one.
+
+use agenttool_sdk::{Code, Error, Result};
+
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime =
+        tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| {
+            Error::new(
+                Code::Internal,
+                format_args!("cannot start: {cause}"),
+                "check this process's limits",
+            )
+        })?;
+    let result = runtime.block_on(work);
+    // A name look-up that outlived the deadline must not hold the process.
+    runtime.shutdown_background();
+    result
+}

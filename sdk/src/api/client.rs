@@ -1,0 +1,158 @@
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use crate::{
+    Code, Credential, CredentialSource, Error, Origin, Result, Timestamp,
+    transport::{Channel, Deadline, Https, HttpsOptions, Transport, blocking},
+};
+
+/// A client for one AgentTool service. Clones share their connections.
+///
+/// Making one opens nothing: root certificates and the credential are loaded by the first call
+/// that needs them. Calls need a tokio runtime with I/O and time enabled.
+///
+/// ```
+/// use agenttool_sdk::{Client, CredentialSource};
+///
+/// let client = Client::builder("https://api.agenttool.dev".parse()?)
+///     .credential(CredentialSource::env("AT_API_KEY")?)
+///     .build();
+/// # Ok::<(), agenttool_sdk::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Client(Arc<Shared>);
+
+struct Shared {
+    channel: Channel,
+    credential: Option<CredentialSource>,
+    timeout: Duration,
+    clock: Clock,
+}
+
+type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+impl Client {
+    /// The default time limit on a call.
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
+
+    /// Starts a client whose requests, and so whose credential, go to `origin` alone.
+    pub fn builder(origin: Origin) -> ClientBuilder {
+        ClientBuilder {
+            origin,
+            credential: None,
+            timeout: Self::DEFAULT_TIMEOUT,
+            https: HttpsOptions::default(),
+            transport: None,
+            clock: Arc::new(Timestamp::now),
+        }
+    }
+
+    /// The service.
+    pub fn origin(&self) -> &Origin {
+        &self.0.channel.origin
+    }
+
+    /// The present, by the client's clock.
+    pub fn now(&self) -> Timestamp {
+        (self.0.clock)()
+    }
+
+    pub(super) fn channel(&self) -> &Channel {
+        &self.0.channel
+    }
+
+    pub(super) fn deadline(&self) -> Deadline {
+        Deadline::after(self.0.timeout)
+    }
+
+    pub(super) async fn credential(&self, deadline: Deadline) -> Result<Credential> {
+        let source = self.0.credential.clone().ok_or_else(|| {
+            let hint = "give the client one with `ClientBuilder::credential`";
+            Error::new(Code::CredentialUnavailable, "this call needs a credential", hint)
+        })?;
+        if source.may_block() {
+            blocking(move || source.resolve(deadline.remaining())).await
+        } else {
+            source.resolve(deadline.remaining())
+        }
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("origin", self.origin()).finish_non_exhaustive()
+    }
+}
+
+/// The settings of a [`Client`].
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder {
+    origin: Origin,
+    credential: Option<CredentialSource>,
+    timeout: Duration,
+    https: HttpsOptions,
+    transport: Option<Arc<dyn Transport>>,
+    clock: Clock,
+}
+
+impl ClientBuilder {
+    /// Sets the credential, or where to find it.
+    pub fn credential(mut self, source: impl Into<CredentialSource>) -> Self {
+        self.credential = Some(source.into());
+        self
+    }
+
+    /// Sets the one time limit on each call, from finding the credential to the reply's last byte.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// Trusts the authorities in this PEM file, as well as the system's.
+    pub fn ca_file(mut self, path: impl Into<PathBuf>) -> Self {
+        self.https.ca_files.push(path.into());
+        self
+    }
+
+    /// Trusts the authorities in this PEM text, as well as the system's.
+    pub fn ca_pem(mut self, pem: impl Into<String>) -> Self {
+        self.https.ca_pems.push(pem.into());
+        self
+    }
+
+    /// Ignores `HTTPS_PROXY` and `ALL_PROXY`. Plain HTTP always does.
+    pub fn no_proxy(mut self) -> Self {
+        self.https.no_proxy = true;
+        self
+    }
+
+    /// Sends through the application's own transport, which then answers for TLS and proxies.
+    pub fn transport(mut self, transport: impl Transport) -> Self {
+        self.transport = Some(Arc::new(transport));
+        self
+    }
+
+    /// Judges freshness by this clock and not the system's, to replay recorded replies.
+    pub fn clock(mut self, now: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        self.clock = Arc::new(now);
+        self
+    }
+
+    /// Makes the client.
+    pub fn build(self) -> Client {
+        let Self { origin, credential, timeout, https, transport, clock } = self;
+        let transport = transport.unwrap_or_else(|| Arc::new(Https::new(&origin, https)));
+        Client(Arc::new(Shared {
+            channel: Channel { origin, transport },
+            credential,
+            timeout,
+            clock,
+        }))
+    }
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder").field("origin", &self.origin).finish_non_exhaustive()
+    }
+}

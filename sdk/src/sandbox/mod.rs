@@ -1,0 +1,134 @@
+//! A stand-in for the hosted API on loopback, for tests and demos.
+//!
+//! It speaks real TLS under a certificate authority of its own, keeps everything in memory, and
+//! applies the service's rule for choosing memories. It is not a server to deploy.
+
+mod local_context;
+mod reply;
+mod routes;
+mod server;
+mod state;
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use self::{
+    server::{Listener, Server},
+    state::{Memory, State},
+};
+use crate::{Client, Code, Credential, Error, MemoryId, Origin, Result, Subject, Timestamp};
+
+/// A running stand-in with one project, one identity and one key. Dropping it stops it.
+///
+/// It runs on a thread of its own, so it serves blocking and async callers alike.
+#[derive(Debug)]
+pub struct Sandbox {
+    state: SharedState,
+    origin: Origin,
+    ca_pem: String,
+    subject: Subject,
+    bearer: Credential,
+    _server: Server,
+}
+
+impl Sandbox {
+    /// Starts on a free port of 127.0.0.1.
+    ///
+    /// # Errors
+    /// [`Code::Internal`] if the machine gives no port or thread.
+    pub fn start() -> Result<Self> {
+        Self::try_start().map_err(|cause| {
+            let message = format_args!("cannot start the sandbox: {cause}");
+            Error::new(Code::Internal, message, "check that this process may listen on 127.0.0.1")
+        })
+    }
+
+    fn try_start() -> Result<Self, crate::BoxError> {
+        let listener = Listener::bind()?;
+        let (origin, ca_pem) = (listener.origin.clone(), listener.ca_pem.clone());
+        let mut state = State::new(origin.clone());
+        let (subject, bearer) = state.add_project();
+        let state = SharedState(Arc::new(Mutex::new(state)));
+        let _server = listener.serve(state.clone())?;
+        Ok(Self { state, origin, ca_pem, subject, bearer, _server })
+    }
+
+    /// Where it listens.
+    pub fn origin(&self) -> &Origin {
+        &self.origin
+    }
+
+    /// The certificate authority that a client must trust, as PEM.
+    pub fn ca_pem(&self) -> &str {
+        &self.ca_pem
+    }
+
+    /// Its first project and identity.
+    pub fn subject(&self) -> Subject {
+        self.subject
+    }
+
+    /// That project's key.
+    pub fn bearer(&self) -> Credential {
+        self.bearer.clone()
+    }
+
+    /// A client that trusts it and holds that key.
+    pub fn client(&self) -> Client {
+        self.client_builder().credential(self.bearer()).build()
+    }
+
+    /// A client that trusts it, with no credential yet.
+    pub fn client_builder(&self) -> crate::api::ClientBuilder {
+        Client::builder(self.origin.clone()).ca_pem(&self.ca_pem).no_proxy()
+    }
+
+    /// Stores a memory for the identity, newer than all before it.
+    pub fn remember(&self, content: impl Into<String>) -> MemoryId {
+        self.store(content.into(), None)
+    }
+
+    /// Stores a memory that lapses at `expires_at`.
+    pub fn remember_until(&self, content: impl Into<String>, expires_at: Timestamp) -> MemoryId {
+        self.store(content.into(), Some(expires_at))
+    }
+
+    fn store(&self, content: String, expires_at: Option<Timestamp>) -> MemoryId {
+        let mut state = self.state.lock();
+        let (id, created_at, identity_id) =
+            (MemoryId::random(), state.now(), self.subject.identity_id);
+        state.memories.push(Memory { id, identity_id, content, created_at, expires_at });
+        id
+    }
+
+    /// Issues a grant to read the identity's context, and gives its token.
+    pub fn grant(&self, lifetime: Duration) -> Credential {
+        self.state.lock().add_grant(self.subject.identity_id, lifetime)
+    }
+
+    /// Sets its clock this far ahead of the machine's.
+    pub fn set_clock_ahead(&self, ahead: Duration) {
+        self.state.lock().clock_ahead = ahead;
+    }
+
+    /// Answers a request directly, with no socket: for testing a transport or a proxy.
+    pub fn answer(&self, request: &crate::transport::Request) -> http::Response<bytes::Bytes> {
+        routes::answer(&mut self.state.lock(), request)
+    }
+
+    /// How many requests it has answered.
+    pub fn request_count(&self) -> usize {
+        self.state.lock().request_count
+    }
+}
+
+#[derive(Clone, Debug)]
+struct SharedState(Arc<Mutex<State>>);
+
+impl SharedState {
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,145 @@
+//! The rules that hold for every request, whichever [`Transport`] carries it.
+
+use std::{sync::Arc, time::Duration};
+
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use secrecy::{ExposeSecret, zeroize::Zeroizing};
+use tokio::time::Instant;
+
+use super::{Body, Request, Transport, failure};
+use crate::{Code, Credential, Error, Origin, Result};
+
+const USER_AGENT: &str = concat!("agenttool-sdk-rust/", env!("CARGO_PKG_VERSION"));
+
+/// The one time limit on a call, from looking up the credential to the last byte.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline {
+    started: Instant,
+    allowed: Duration,
+}
+
+impl Deadline {
+    pub(crate) fn after(allowed: Duration) -> Self {
+        Self { started: Instant::now(), allowed }
+    }
+
+    pub(crate) fn remaining(self) -> Duration {
+        self.allowed.saturating_sub(self.started.elapsed())
+    }
+
+    async fn bound<T>(self, origin: &Origin, work: impl Future<Output = T>) -> Result<T> {
+        tokio::time::timeout(self.remaining(), work).await.map_err(|_| {
+            Error::new(
+                Code::RequestTimeout,
+                format_args!("{origin} did not answer in full within {:?}", self.allowed),
+                "check the network and any proxy, or try again later",
+            )
+        })
+    }
+}
+
+/// The way to one origin.
+#[derive(Clone)]
+pub(crate) struct Channel {
+    pub(crate) origin: Origin,
+    pub(crate) transport: Arc<dyn Transport>,
+}
+
+impl Channel {
+    /// Sends `request`, whose address is a path, to the origin.
+    pub(crate) async fn send<'a>(
+        &'a self,
+        mut request: Request,
+        credential: Option<&'a Credential>,
+        deadline: Deadline,
+    ) -> Result<Reply<'a>> {
+        let origin = &self.origin;
+        let path = request.uri().path_and_query().map(|path| path.as_str());
+        *request.uri_mut() = path
+            .filter(|path| path.starts_with('/'))
+            .and_then(|path| format!("{origin}{path}").parse().ok())
+            .ok_or_else(|| {
+                Error::new(
+                    Code::InvalidOrigin,
+                    "the origin and path are not an address",
+                    "check both",
+                )
+            })?;
+        request.headers_mut().insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
+        if let Some(credential) = credential {
+            request.headers_mut().insert(header::AUTHORIZATION, bearer(credential));
+        }
+
+        let sent = deadline.bound(origin, self.transport.send(request)).await?;
+        let (head, body) =
+            sent.map_err(|cause| failure::explain(origin, &*cause, credential))?.into_parts();
+        Ok(Reply { status: head.status, headers: head.headers, body, origin, credential, deadline })
+    }
+}
+
+fn bearer(credential: &Credential) -> HeaderValue {
+    // Shared with the header and not copied, so the one copy is wiped when the request is done.
+    let text = Zeroizing::new(["Bearer ", credential.expose_secret()].concat().into_bytes());
+    let mut value = HeaderValue::from_maybe_shared(Bytes::from_owner(text))
+        .expect("a credential is visible ASCII");
+    value.set_sensitive(true);
+    value
+}
+
+/// A reply whose body has not been read.
+pub(crate) struct Reply<'a> {
+    pub(crate) status: StatusCode,
+    pub(crate) headers: HeaderMap,
+    body: Body,
+    origin: &'a Origin,
+    credential: Option<&'a Credential>,
+    deadline: Deadline,
+}
+
+impl Reply<'_> {
+    /// Refuses a redirect. Its destination is neither contacted nor shown.
+    pub(crate) fn refuse_redirect(&self) -> Result<()> {
+        if !self.status.is_redirection() {
+            return Ok(());
+        }
+        let status = self.status.as_u16();
+        let error = Error::new(
+            Code::RedirectRefused,
+            format_args!("{} answered with a redirect (HTTP {status})", self.origin),
+            "a credential never follows a redirect; if the service has moved, name its new origin",
+        );
+        Err(error.with_status(status))
+    }
+
+    /// Requires one `Content-Type`, which is `expected` apart from case and parameters.
+    pub(crate) fn require_media_type(&self, expected: &str) -> Result<()> {
+        let mut values = self.headers.get_all(header::CONTENT_TYPE).iter();
+        let essence = values.next().and_then(|value| value.to_str().ok()?.split(';').next());
+        if essence.is_some_and(|found| found.trim().eq_ignore_ascii_case(expected))
+            && values.next().is_none()
+        {
+            return Ok(());
+        }
+        Err(Error::new(
+            Code::InvalidResponseType,
+            format_args!("the reply from {} is not {expected}", self.origin),
+            "check that the origin is the API and not a web site or a sign-in page",
+        ))
+    }
+
+    /// Reads the whole body, stopping as soon as it passes `limit` bytes or the deadline.
+    pub(crate) async fn read(self, limit: usize) -> Result<Bytes> {
+        let Self { body, origin, credential, deadline, .. } = self;
+        match deadline.bound(origin, Limited::new(body.0, limit).collect()).await? {
+            Ok(collected) => Ok(collected.to_bytes()),
+            Err(cause) if cause.is::<LengthLimitError>() => Err(Error::new(
+                Code::ResponseTooLarge,
+                format_args!("the reply from {origin} is over {limit} bytes"),
+                "check that the origin is an AgentTool service",
+            )),
+            Err(cause) => Err(failure::cut_short(origin, &*cause, credential)),
+        }
+    }
+}

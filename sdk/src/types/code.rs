@@ -1,0 +1,149 @@
+/// Declares each code once, with its spelling and whether it marks wrong usage.
+macro_rules! codes {
+    ($($kind:ident { $($(#[$doc:meta])* $name:ident = $text:literal,)* })*) => {
+        /// The stable, machine-readable name of a failure.
+        ///
+        /// Spellings, mixed case included, are those of AgentTool's own tools.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Code {
+            $($($(#[$doc])* $name,)*)*
+        }
+
+        impl Code {
+            /// The code as it appears in messages and JSON.
+            pub fn as_str(self) -> &'static str {
+                match self {
+                    $($(Self::$name => $text,)*)*
+                }
+            }
+
+            /// Whether the caller asked for something malformed, so that trying again cannot help.
+            pub fn is_usage(self) -> bool {
+                match self {
+                    $($(Self::$name)|* => matches!(Kind::$kind, Kind::Usage),)*
+                }
+            }
+        }
+    };
+}
+
+enum Kind {
+    Usage,
+    Failure,
+}
+
+codes! {
+    Usage {
+        /// The command is not known.
+        InvalidCommand = "INVALID_COMMAND",
+        /// An option is not known, or does not go with another.
+        InvalidOption = "INVALID_OPTION",
+        /// An option's value is malformed.
+        InvalidOptionValue = "INVALID_OPTION_VALUE",
+        /// An option was given twice.
+        DuplicateOption = "DUPLICATE_OPTION",
+        /// An option was given without its value.
+        MissingOptionValue = "MISSING_OPTION_VALUE",
+        /// No notes folder was named.
+        MissingDirectory = "MISSING_DIRECTORY",
+        /// The output format is not known.
+        InvalidFormat = "INVALID_FORMAT",
+        /// A digest is not 64 lower-case hex digits.
+        InvalidExpectedHash = "INVALID_EXPECTED_HASH",
+        /// The origin is missing or not a plain HTTPS origin.
+        InvalidOrigin = "INVALID_ORIGIN",
+        /// The project id is missing or not a UUID.
+        InvalidProject = "INVALID_PROJECT",
+        /// The identity id is missing or not a UUID.
+        InvalidIdentity = "INVALID_IDENTITY",
+        /// The authentication mode is not known.
+        InvalidAuthentication = "INVALID_AUTHENTICATION",
+        /// A hosted read was asked for without a place to find the credential.
+        CredentialSourceRequired = "EXPLICIT_CREDENTIAL_ENV_REQUIRED",
+    }
+    Failure {
+        /// The notes folder does not exist.
+        MissingRoot = "missing_root",
+        /// The notes folder is not a private directory.
+        UnsafeRoot = "unsafe_root",
+        /// The manifest cannot be read as text.
+        ManifestUnavailable = "manifest_unavailable",
+        /// The manifest breaks a rule of its format.
+        InvalidManifest = "invalid_manifest",
+        /// Something is already where the new folder would go.
+        AlreadyExists = "already_exists",
+        /// The new folder's parent does not exist.
+        ParentUnavailable = "parent_unavailable",
+        /// The new folder could not be made.
+        InitFailed = "init_failed",
+        /// The new folder was made but has no manifest.
+        InitIncomplete = "init_incomplete",
+        /// A file could not be written, and is as it was.
+        WriteFailed = "write_failed",
+        /// The credential is absent or malformed.
+        CredentialUnavailable = "CREDENTIAL_UNAVAILABLE",
+        /// A grant was asked for, but the credential is not a grant token.
+        InvalidGrantCredential = "INVALID_GRANT_CREDENTIAL",
+        /// The connection, the certificate or the body's framing failed.
+        RequestFailed = "REQUEST_FAILED",
+        /// The deadline passed.
+        RequestTimeout = "REQUEST_TIMEOUT",
+        /// The server answered with a redirect.
+        RedirectRefused = "REDIRECT_REFUSED",
+        /// The server refused a read; see [`Error::status`](crate::Error::status).
+        RemoteReadRefused = "REMOTE_READ_REFUSED",
+        /// The reply has the wrong media type.
+        InvalidResponseType = "INVALID_RESPONSE_TYPE",
+        /// The reply is over its size limit.
+        ResponseTooLarge = "RESPONSE_TOO_LARGE",
+        /// The reply holds the credential.
+        CredentialReflection = "CREDENTIAL_REFLECTION",
+        /// The reply is not strict JSON.
+        InvalidResponseJson = "INVALID_RESPONSE_JSON",
+        /// The reply has the wrong format or members.
+        InvalidResponseSchema = "INVALID_RESPONSE_SCHEMA",
+        /// The reply is for another project or identity.
+        ResponseSubjectMismatch = "RESPONSE_SUBJECT_MISMATCH",
+        /// The reply claims another scope.
+        ResponseScopeMismatch = "RESPONSE_SCOPE_MISMATCH",
+        /// The reply claims other limits.
+        InvalidResponseBounds = "INVALID_RESPONSE_BOUNDS",
+        /// The reply's time is too far from this machine's.
+        ResponseNotFresh = "RESPONSE_NOT_FRESH",
+        /// The reply's grant is malformed or out of date.
+        InvalidResponseAuthorization = "INVALID_RESPONSE_AUTHORIZATION",
+        /// The reply's grant is for another request.
+        ResponseAuthorizationMismatch = "RESPONSE_AUTHORIZATION_MISMATCH",
+        /// A record in the reply fails its checks.
+        InvalidResponseRecord = "INVALID_RESPONSE_RECORD",
+        /// An omission in the reply fails its checks.
+        InvalidResponseOmission = "INVALID_RESPONSE_OMISSION",
+        /// The reply's byte total is wrong.
+        InvalidResponseBudget = "INVALID_RESPONSE_BUDGET",
+        /// The snapshot file cannot be read.
+        SnapshotUnavailable = "SNAPSHOT_UNAVAILABLE",
+        /// The snapshot is not as it was saved.
+        SnapshotDamaged = "SNAPSHOT_DAMAGED",
+        /// The snapshot is of another origin, project or identity.
+        SnapshotMismatch = "SNAPSHOT_MISMATCH",
+        /// The snapshot is older than allowed, or dated in the future.
+        SnapshotTooOld = "SNAPSHOT_TOO_OLD",
+        /// A file was written by a later release, and is left untouched.
+        NewerFormat = "NEWER_FORMAT",
+        /// The machine refused something that should always work.
+        Internal = "INTERNAL_ERROR",
+    }
+}
+
+impl std::fmt::Display for Code {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+impl serde::Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
+    }
+}

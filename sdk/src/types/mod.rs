@@ -1,0 +1,42 @@
+//! Small types that every room shares, each written once.
+
+mod code;
+mod credential;
+mod digest;
+mod error;
+pub mod frame;
+mod id;
+pub(crate) mod json;
+mod origin;
+pub mod private_file;
+pub mod secret_shapes;
+pub mod shell;
+pub mod text;
+mod timestamp;
+
+pub use code::Code;
+pub use credential::{Authentication, Credential};
+pub use digest::Digest;
+pub use error::{BoxError, Error, Result};
+pub use id::{GrantId, IdentityId, MemoryId, ProjectId};
+pub use origin::Origin;
+pub use timestamp::{Age, Timestamp};
+
+/// Serialises a type through its `Display` and deserialises it through `$parse`.
+macro_rules! serde_as_text {
+    ($type:ty, $parse:expr) => {
+        impl serde::Serialize for $type {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $type {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let text = <String as serde::Deserialize>::deserialize(deserializer)?;
+                $parse(&text).map_err(serde::de::Error::custom)
+            }
+        }
+    };
+}
+pub(crate) use serde_as_text;

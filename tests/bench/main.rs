@@ -1,0 +1,33 @@
+//! `cargo bench`: the release build against yardsticks run alongside it. `cargo bench -- WORD`
+//! runs the groups whose name holds WORD.
+//!
+//! Times differ between machines, so each target is a ratio. A miss is printed and never fails.
+#![allow(clippy::print_stdout, reason = "the figures are the output")]
+
+mod context;
+mod measure;
+
+use agenttool_sdk::BoxError;
+
+type Result<T = ()> = std::result::Result<T, BoxError>;
+type Group = fn() -> Result;
+
+const GROUPS: &[(&str, Group)] =
+    &[("offline", context::offline), ("hosted", context::hosted), ("library", context::library)];
+
+fn main() -> Result {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [flag, command @ ..] = &arguments[..]
+        && flag == measure::PEAK_MEMORY_FLAG
+    {
+        return measure::report_peak_memory(command);
+    }
+    let words: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
+    for (name, group) in GROUPS {
+        if words.is_empty() || words.iter().any(|word| name.contains(*word)) {
+            println!("\n== {name}");
+            group()?;
+        }
+    }
+    Ok(())
+}

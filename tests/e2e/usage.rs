@@ -1,0 +1,86 @@
+//! Wrong usage, help and pipes.
+
+use std::io;
+
+use crate::support::{Outcome, User, assert_has, assert_lacks};
+
+const IDS: &str = "--project-id a1b2c3d4-0000-4000-8000-00000000000a --identity-id e5f6a7b8-0000-4000-8000-00000000000b";
+
+#[test]
+fn wrong_usage_exits_2_with_its_code() {
+    let user = User::with_notes();
+    for (line, code) in [
+        ("", "MISSING_DIRECTORY"),
+        ("render", "MISSING_DIRECTORY"),
+        ("rendr --dir notes", "INVALID_COMMAND"),
+        ("render --dri notes", "INVALID_OPTION"),
+        ("render --dir notes extra", "INVALID_OPTION"),
+        ("--dir notes render", "INVALID_OPTION"),
+        ("render --dir a --dir b", "DUPLICATE_OPTION"),
+        ("--dir a --dir b", "INVALID_OPTION"),
+        ("render --dir", "MISSING_OPTION_VALUE"),
+        ("--dir", "INVALID_OPTION_VALUE"),
+        ("render --dir 'a\nb'", "INVALID_OPTION_VALUE"),
+        ("render --dir notes --format xml", "INVALID_FORMAT"),
+        ("--dir notes --timeout soon", "INVALID_OPTION_VALUE"),
+        ("--dir notes --project-id 7", "INVALID_PROJECT"),
+        ("--dir notes --identity-id 7", "INVALID_IDENTITY"),
+        ("--dir notes --authentication basic", "INVALID_AUTHENTICATION"),
+        ("--dir notes --offline --origin https://127.0.0.1:1/v1", "INVALID_ORIGIN"),
+        ("--dir notes --offline --save-snapshot s", "INVALID_OPTION"),
+        ("--dir notes --save-snapshot s", "INVALID_OPTION"),
+        (&format!("--dir notes {IDS} --credential-env KEY"), "INVALID_ORIGIN"),
+        (
+            &format!("--dir notes {IDS} --origin https://127.0.0.1:1"),
+            "EXPLICIT_CREDENTIAL_ENV_REQUIRED",
+        ),
+        (&format!("--dir notes {IDS} --credential-env A --credential-file b"), "INVALID_OPTION"),
+    ] {
+        user.connect(line).fails(2, code);
+    }
+}
+
+#[test]
+fn a_secret_in_the_wrong_place_is_not_echoed() {
+    let user = User::with_notes();
+    let target = format!("--dir notes {IDS} --origin https://127.0.0.1:1");
+    for line in [
+        "Hunter2Secret",
+        "render Hunter2Secret",
+        "--token=Hunter2Secret",
+        "--Hunter2Secret",
+        "--offline=Hunter2Secret",
+        "--format Hunter2Secret",
+        "--project-id Hunter2Secret",
+        "--timeout Hunter2Secret",
+        "--dir notes --offline --origin https://me:Hunter2Secret@127.0.0.1:1",
+        &format!("{target} --credential-env Hunter2Secret"),
+        &format!("{target} --credential-env Hunter2Secret-"),
+        &format!("{target} --credential-file Hunter2Secret"),
+        &format!("{target} --credential-command Hunter2Secret"),
+        &format!("--dir at_Hunter2Secret{}", "x".repeat(30)),
+    ] {
+        let outcome = user.connect(line).finish();
+        assert_ne!(outcome.exit, Some(0), "{line}");
+        assert_lacks(&(outcome.stdout + &outcome.stderr), "Hunter2Secret");
+    }
+}
+
+#[test]
+fn help_and_version_go_to_stdout() {
+    let user = User::new();
+    assert_has(&user.connect("--help").ok().stdout, &["init", "demo", "--origin"]);
+    assert_has(&user.connect("render -h").ok().stdout, &["Print the local notes", "--dir"]);
+    assert_has(&user.connect("--version").ok().stdout, &[env!("CARGO_PKG_VERSION")]);
+}
+
+#[test]
+fn a_closed_pipe_is_not_an_error() {
+    let user = User::with_notes();
+    let (reader, writer) = io::pipe().unwrap();
+    drop(reader);
+    let mut run = user.connect("render --dir notes");
+    run.command.stdout(writer);
+    let outcome = Outcome::of(run.spawn());
+    assert_eq!((outcome.exit, outcome.stderr.as_str()), (Some(0), ""));
+}
