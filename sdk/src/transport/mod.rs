@@ -7,6 +7,7 @@ mod channel;
 mod failure;
 mod https;
 pub(crate) mod tls;
+mod trust;
 
 use std::{fmt, pin::Pin};
 

@@ -1,4 +1,4 @@
-//! Decides which certificates to trust.
+//! The TLS settings of a client.
 
 use std::{fmt, sync::Arc};
 
@@ -7,9 +7,8 @@ use rustls::{
     crypto::CryptoProvider,
     pki_types::{CertificateDer, pem::PemObject},
 };
-use rustls_platform_verifier::Verifier;
 
-use super::HttpsOptions;
+use super::{HttpsOptions, trust};
 use crate::{Code, Error, Result, private_file};
 
 const MAX_CA_FILE_BYTES: usize = 4 << 20;
@@ -17,18 +16,14 @@ const MAX_CA_FILE_BYTES: usize = 4 << 20;
 /// Trusts the system's roots and any authorities that `options` add.
 pub(super) fn config(options: &HttpsOptions) -> Result<ClientConfig> {
     let builder = builder()?;
-    let verifier = Verifier::new_with_extra_roots(added_roots(options)?, builder.crypto_provider().clone())
-        .map_err(|cause| {
-            Error::new(
-                Code::RequestFailed,
-                format_args!("no root certificates are available ({cause})"),
-                "install the system's CA certificates, or name a PEM bundle with SSL_CERT_FILE or --ca-file",
-            )
-        })?;
-    Ok(builder
-        .dangerous()
-        .with_custom_certificate_verifier(Arc::new(verifier))
-        .with_no_client_auth())
+    let trust = trust::verifier(added_roots(options)?, builder.crypto_provider()).map_err(|cause| {
+        Error::new(
+            Code::RequestFailed,
+            format_args!("no root certificates are available ({cause})"),
+            "install the system's CA certificates, or name a PEM bundle with SSL_CERT_FILE or --ca-file",
+        )
+    })?;
+    Ok(builder.dangerous().with_custom_certificate_verifier(trust).with_no_client_auth())
 }
 
 /// For plain HTTP on loopback, which must work on a machine with no roots.

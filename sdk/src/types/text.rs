@@ -70,7 +70,10 @@ pub fn plain(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
 
 /// Where the first C0 control or DEL is, other than tab, LF and CR.
 pub(crate) fn forbidden_control(text: &str) -> Option<usize> {
-    text.bytes().position(|byte| byte.is_ascii_control() && !matches!(byte, b'\t' | b'\n' | b'\r'))
+    let is_forbidden = |byte: u8| byte.is_ascii_control() && !matches!(byte, b'\t' | b'\n' | b'\r');
+    // A scan that cannot stop early is vectorised, and nearly all text is clean.
+    let has_any = text.bytes().fold(false, |found, byte| found | is_forbidden(byte));
+    has_any.then(|| text.bytes().position(is_forbidden)).flatten()
 }
 
 /// Blank as JavaScript sees it, so that both tools agree on which notes are empty.
