@@ -1,14 +1,19 @@
 //! The table of commands.
 
-use agenttool_sdk::Result;
+use agenttool_sdk::{Result, notes::Writable};
 use clap::{Parser, Subcommand};
 
-use crate::commands::{context, demo, notes};
+use crate::{
+    commands::{bindings, context, demo, history, hook, install, notes, plans, save, slot},
+    doctor, mcp,
+};
 
 /// Hands a coding agent its context: local notes first, then verified hosted memories.
 #[derive(Debug, Parser)]
 #[command(name = "connect", version, args_conflicts_with_subcommands = true)]
-#[command(after_help = "Try it with no account: connect demo")]
+#[command(
+    after_help = "Try it with no account:  connect demo\nSet up a project:        connect install --harness claude-code"
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -26,6 +31,36 @@ enum Command {
     Status(notes::Status),
     /// Print the local notes alone
     Render(notes::Render),
+    /// Print one note, stale or not
+    Show(notes::Show),
+    /// Save the handoff: where this session stopped
+    Handoff(save::Save),
+    /// Save the note of lasting facts
+    Memory(save::Save),
+    /// List, compare or erase the texts that saves replaced
+    History(history::History),
+    /// Bring back a replaced text
+    Restore(history::Restore),
+    /// Turn a slot on or off, or change its limits
+    #[command(subcommand)]
+    Slot(slot::SlotCommand),
+    /// Set this project up in an agent host
+    Install(install::Install),
+    /// Remove one host's entries; notes stay
+    Uninstall(install::Uninstall),
+    /// Check the notes, the hosts and the hosted target
+    Doctor(doctor::Doctor),
+    /// Print a session's context in a host's envelope
+    Hook(hook::Hook),
+    /// Serve the notes as MCP tools on stdio
+    Mcp(mcp::Mcp),
+    /// Print a hook to add to a host by hand
+    Adapter(plans::Adapter),
+    /// Print a hook, MCP entry and skill to add to a host by hand
+    Delivery(plans::Delivery),
+    /// List, move or remove the ties between projects and notes
+    #[command(subcommand)]
+    Bindings(bindings::BindingsCommand),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
 }
@@ -37,6 +72,20 @@ impl Cli {
             Command::Init(command) => command.run(),
             Command::Status(command) => command.run(),
             Command::Render(command) => command.run(),
+            Command::Show(command) => command.run(),
+            Command::History(command) => command.run(),
+            Command::Restore(command) => command.run(),
+            Command::Slot(command) => command.run(),
+            Command::Install(command) => command.run(),
+            Command::Uninstall(command) => command.run(),
+            Command::Doctor(command) => command.run(),
+            Command::Mcp(command) => command.run(),
+            Command::Adapter(command) => command.run(),
+            Command::Delivery(command) => command.run(),
+            Command::Bindings(command) => command.run(),
+            Command::Handoff(command) => command.run(Writable::Handoff),
+            Command::Memory(command) => command.run(Writable::Memory),
+            Command::Hook(command) => Ok(command.run()),
             Command::Demo(command) => command.run(),
         }
     }

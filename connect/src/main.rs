@@ -1,10 +1,18 @@
 //! `connect` hands a coding agent its context: arguments in, one SDK call, output out.
 
+mod bindings;
 mod cli;
 mod commands;
+mod delivery;
+mod doctor;
+mod git;
+mod hosts;
+mod mcp;
 mod output;
+mod places;
+mod remote;
 mod runtime;
-mod target;
+mod scope;
 mod usage;
 
 use std::process::ExitCode;
@@ -26,8 +34,9 @@ fn main() -> ExitCode {
 
 /// Commands return their output whole, so a failure leaves stdout empty.
 fn run(arguments: &[std::ffi::OsString]) -> Result<String> {
-    match usage::parse(arguments)? {
-        Invocation::Help(text) => Ok(text),
-        Invocation::Run(cli) => cli.run(),
+    match usage::parse(arguments) {
+        Ok(Invocation::Help(text)) => Ok(text),
+        Ok(Invocation::Run(cli)) => cli.run(),
+        Err(wrong) => commands::hook::after_wrong_usage(arguments, &wrong).ok_or(wrong),
     }
 }

@@ -18,7 +18,7 @@ pub(crate) enum DocumentFormat {
 // The `--format` of a command that reports on something.
 #[derive(Clone, Copy, Debug, Args)]
 pub(crate) struct Report {
-    /// Output form [default: text on a terminal, else json]
+    /// Output form
     #[arg(long)]
     format: Option<ReportFormat>,
 }
@@ -30,6 +30,12 @@ enum ReportFormat {
 }
 
 impl Report {
+    /// Text unless JSON is asked for.
+    pub(crate) fn text(self, value: &impl Serialize, text: impl FnOnce() -> String) -> String {
+        if self.format == Some(ReportFormat::Json) { json(value) } else { text() }
+    }
+
+    /// Text on a terminal and JSON in a pipe, for commands that print JSON in AgentTool's own tools.
     pub(crate) fn render(self, value: &impl Serialize, text: impl FnOnce() -> String) -> String {
         let is_text = self
             .format
@@ -70,7 +76,21 @@ pub(crate) fn message(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
 }
 
+/// Tells of something that the user may not expect.
+pub(crate) fn note(text: &str) {
+    message(&format!("note: {text}\n"));
+}
+
 /// Tells of a failure that the command got past.
 pub(crate) fn warning(error: &Error) {
     message(&format!("warning[{}]: {error}\nhint: {}\n", error.code(), error.hint()));
+}
+
+/// A unified diff between two named texts.
+pub(crate) fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
+    // Past the time limit the diff is still right, only longer.
+    let diff = similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(old, new);
+    diff.unified_diff().context_radius(2).header(old_name, new_name).to_string()
 }

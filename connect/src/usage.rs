@@ -1,12 +1,15 @@
 //! Parses arguments, and words usage errors without repeating what was typed: it could be a secret.
 
-use std::{error::Error as _, ffi::OsString, time::Duration};
+use std::{error::Error as _, ffi::OsString, str::FromStr, time::Duration};
 
 use agenttool_sdk::{Code, Error, Result};
 use clap::{
     Parser,
+    builder::{PossibleValuesParser, TypedValueParser},
     error::{ContextKind, ErrorKind},
 };
+
+use strum::VariantNames;
 
 use crate::cli::Cli;
 
@@ -39,6 +42,14 @@ pub(crate) fn duration(text: &str) -> Result<Duration> {
             "write it like 500ms, 10s, 24h or 7d",
         )
     })
+}
+
+/// One of an SDK enum's names.
+pub(crate) fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.parse())
 }
 
 pub(crate) fn conflict(message: &str, hint: &str) -> Error {
@@ -132,6 +143,9 @@ fn is_option_name(text: &str) -> bool {
 fn code_for(option: &str, otherwise: Code) -> Code {
     match option.split(' ').next() {
         Some("--format") => Code::InvalidFormat,
+        Some("--harness") => Code::InvalidHarness,
+        Some("--write") => Code::InvalidWriteMode,
+        Some("--transport") => Code::InvalidTransport,
         _ => otherwise,
     }
 }

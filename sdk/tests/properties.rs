@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use agenttool_sdk::{
     Code, Digest, Error, Subject, Timestamp,
-    context::{HostedInput, PartialTarget, Target, Verified, merge, verify},
+    context::{BriefOptions, HostedInput, PartialTarget, Target, Verified, merge, verify},
     frame,
     notes::{InMemory, Manifest, Slot},
 };
@@ -194,6 +194,31 @@ proptest! {
         prop_assert_eq!(outside, outside_when_harmless);
         let expected: Vec<_> = [&note].into_iter().chain(&records).map(|text| without_line_ends(text)).collect();
         prop_assert_eq!(blocks.iter().map(|text| without_line_ends(text)).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_brief_keeps_its_cap_and_names_what_it_leaves_out(
+        note_sizes in vec(1..=4096usize, 3),
+        record_sizes in vec(1..=1024usize, 0..=8),
+        filler in select(vec!["x", "`", "\u{1f331}"]),
+    ) {
+        let text = |label: &dyn std::fmt::Display, size: usize| {
+            let text = format!("<{label}>{}", filler.repeat(size));
+            text[..text.floor_char_boundary(size.max(16))].to_owned()
+        };
+        let notes: Vec<_> = Slot::ALL.into_iter().zip(note_sizes).map(|(slot, size)| (slot, text(&slot, size))).collect();
+        let records: Vec<_> = record_sizes.iter().enumerate().map(|(number, &size)| text(&number, size)).collect();
+        let local = notes.iter().fold(InMemory::default(), |all, (slot, text)| all.with(*slot, text)).render(now());
+
+        let brief = merge(local, fetched(&records), now()).to_brief(&BriefOptions::default());
+        prop_assert!(brief.text.len() <= 10_000);
+        let (blocks, _) = parse(&brief.text);
+        let top = brief.text.split("\n## ").next().unwrap();
+        let names = notes.iter().map(|(slot, text)| (slot.to_string(), text));
+        let names = names.chain(records.iter().enumerate().map(|(number, text)| (format!("8000-{number:012}"), text)));
+        for (name, text) in names {
+            prop_assert_ne!(blocks.contains(&format!("{text}\n")), top.contains(&name), "{}", name);
+        }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 mod context;
+mod hosts;
 mod measure;
 
 use agenttool_sdk::BoxError;
@@ -12,8 +13,14 @@ use agenttool_sdk::BoxError;
 type Result<T = ()> = std::result::Result<T, BoxError>;
 type Group = fn() -> Result;
 
-const GROUPS: &[(&str, Group)] =
-    &[("offline", context::offline), ("hosted", context::hosted), ("library", context::library)];
+const GROUPS: &[(&str, Group)] = &[
+    ("offline", context::offline),
+    ("hosted", context::hosted),
+    ("library", context::library),
+    ("hook", hosts::hook),
+    ("mcp", hosts::mcp),
+    ("save", hosts::save),
+];
 
 fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).collect();

@@ -2,20 +2,26 @@
 
 use std::path::Path;
 
-use agenttool_sdk::{Digest, Error, notes::Folder};
+use agenttool_sdk::{
+    Digest, Error,
+    notes::{Change, Folder, SaveOptions, Writable},
+};
 use libtest_mimic::Trial;
 use serde_json::{Value, json};
 
-use crate::{Difference, assert_covers, folder, load, trials_of};
+use crate::{Difference, assert_covers, bytes_of, folder, load, text, trials_of};
 
 pub(crate) fn trials(root: &Path) -> Vec<Trial> {
-    let mut cases = load(&root.join("notes/cases.json"))["cases"].take();
-    cases.as_array_mut().unwrap().retain(|case| case["save"].is_null());
-    trials_of("notes", &cases, &differences(), read)
+    let cases = &load(&root.join("notes/cases.json"))["cases"];
+    trials_of("notes", cases, &differences(), |case| {
+        if case["save"].is_null() { read(case) } else { save(case) }
+    })
 }
 
 fn differences() -> Vec<Difference> {
     let loads = |id, stored: &[u8]| json!({ "id": id, "status": "ready", "render": "included", "bytes": stored.len(), "sha256": Digest::of(stored) });
+    let saved =
+        |source, text: &[u8]| json!({ "output": { "source": source, "sha256": Digest::of(text) } });
     let folder_loads = || json!({ "budget_bytes": 16384 });
     vec![
         // Modes short of world-writable and hard links are harmless inside a private folder.
@@ -47,6 +53,13 @@ fn differences() -> Vec<Difference> {
         ("control characters", "/used_bytes", json!(3)),
         ("bad encodings", "/sources/1", loads("orientation", b"\xff\xfeh\0i\0")),
         ("bad encodings", "/used_bytes", json!(2)),
+        // Emptying a note takes `--clear`.
+        ("save: empty text", "", json!({ "error": "invalid_handoff" })),
+        // Only what is unsafe to read is unsafe to replace.
+        ("save: missing note", "", saved("handoff", b"x")),
+        ("save: over an oversized note", "", saved("handoff", b"x")),
+        ("save: over invalid UTF-8", "", saved("memory", b"x")),
+        ("save: over mode 0644", "", saved("handoff", b"x")),
         // It is read, and then found to be `{}`.
         ("manifest: UTF-16", "/error", json!("invalid_manifest")),
     ]
@@ -74,6 +87,22 @@ fn read(case: &Value) {
         })
     });
     assert_covers(&ours, &case["expect"]);
+}
+
+fn save(case: &Value) {
+    let ((path, _kept), save) = (folder::build(case), &case["save"]);
+    let (slot, bytes): (Writable, _) = (text(&save["slot"]).parse().unwrap(), bytes_of(save));
+    let change =
+        Change::Replace { text: &bytes, expect: text(&save["expect_sha256"]).parse().unwrap() };
+    let outcome =
+        Folder::open(&path).and_then(|folder| folder.save(slot, change, &SaveOptions::default()));
+    if outcome.is_ok() {
+        assert_eq!(std::fs::read(path.join(slot.slot().file_name())).unwrap(), bytes);
+    }
+    assert_covers(
+        &outcome.map_or_else(refusal, |saved| json!({ "output": saved })),
+        &case["expect"],
+    );
 }
 
 pub(crate) fn refusal(error: Error) -> Value {

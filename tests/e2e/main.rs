@@ -2,9 +2,16 @@
 #![cfg(unix)]
 #![cfg(test)]
 
+mod bindings;
+mod doctor;
+mod hook;
 mod hosted;
 mod hosted_faults;
+mod install;
+mod mcp;
 mod notes;
 mod offline;
+mod saves;
+mod saves_under_stress;
 mod support;
 mod usage;

@@ -7,8 +7,9 @@ use clap::{Args, ValueEnum};
 
 use crate::{
     output::{self, DocumentFormat},
+    remote::HostedArgs,
     runtime,
-    target::{FolderArg, HostedArgs},
+    scope::{FolderArg, Scope},
     usage,
 };
 
@@ -59,25 +60,28 @@ impl Print {
     }
 
     fn assemble(&self) -> Result<Context> {
-        let set = self.working_set()?;
+        let scope = self.folder.scope()?;
+        let set = self.working_set(&scope);
         let timeout = self.timeout.unwrap_or(Client::DEFAULT_TIMEOUT);
-        match if self.offline { None } else { self.hosted.reader(timeout)? } {
+        match if self.offline { None } else { self.hosted.remote(scope.remote())? } {
             Some(_) if self.snapshot.is_some() && self.fallback.is_none() => Err(usage::conflict(
                 "--snapshot is not read during a hosted read",
                 "add --offline to use it now, or --fallback local to use it in an outage",
             )),
-            Some((client, subject)) => runtime::block_on(set.fetch(&client, subject)),
+            Some(remote) => {
+                runtime::block_on(set.fetch(&remote.client(timeout)?, remote.target.subject))
+            }
             None if self.save_snapshot.is_some() => Err(usage::conflict(
                 "--save-snapshot needs a hosted read to save",
                 "name the origin, project, identity and credential",
             )),
-            None => set.offline(self.hosted.named()?, Timestamp::now()),
+            None => set.offline(self.hosted.named(scope.remote())?, Timestamp::now()),
         }
     }
 
-    fn working_set(&self) -> Result<WorkingSet> {
+    fn working_set(&self, scope: &Scope) -> WorkingSet {
         let max_age = self.snapshot_max_age.unwrap_or(WorkingSet::DEFAULT_SNAPSHOT_MAX_AGE);
-        let mut set = WorkingSet::folder(self.folder.path()?).snapshot_max_age(max_age);
+        let mut set = WorkingSet::folder(&scope.notes).snapshot_max_age(max_age);
         if let Some(Fallback::Local) = self.fallback {
             set = set.fall_back_to_local();
         }
@@ -87,7 +91,7 @@ impl Print {
         if let Some(path) = &self.save_snapshot {
             set = set.save_snapshot(path);
         }
-        Ok(set)
+        set
     }
 }
 

@@ -32,15 +32,9 @@ const NEXT: &str = "
 That was a temporary notes folder, merged with memories that were fetched over TLS
 from a stand-in service on this machine and verified. Nothing was kept.
 
-Next, with your own notes:
-  connect init --dir ~/agent-notes
-  connect --dir ~/agent-notes
-
-And with an AgentTool key in AT_API_KEY:
-  connect --dir ~/agent-notes --origin https://api.agenttool.dev \\
-    --project-id UUID --identity-id UUID --credential-env AT_API_KEY
-
-`cargo install --locked --path .` in the checkout puts `connect` on your PATH.
+Next:
+  cargo install --locked --path .          in this checkout, to put connect on your PATH
+  connect install --harness claude-code    in your project; or codex, cursor, gemini
 ";
 
 #[derive(Debug, Args)]

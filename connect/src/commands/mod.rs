@@ -1,5 +1,12 @@
 //! One file for each command or family of commands.
 
+pub(crate) mod bindings;
 pub(crate) mod context;
 pub(crate) mod demo;
+pub(crate) mod history;
+pub(crate) mod hook;
+pub(crate) mod install;
 pub(crate) mod notes;
+pub(crate) mod plans;
+pub(crate) mod save;
+pub(crate) mod slot;

@@ -1,15 +1,18 @@
-//! `init`, `status` and `render`.
+//! `init`, `status`, `render` and `show`.
 
 use agenttool_sdk::{
     Age, Result, Timestamp,
-    notes::{Advice, Folder, FolderStatus, InitReceipt, Manifest, Note},
+    notes::{Advice, Folder, FolderStatus, InitReceipt, Manifest, Note, Slot},
     shell,
 };
 use clap::Args;
+use serde_json::json;
 
 use crate::{
+    bindings::Binding,
     output::{self, DocumentFormat, Report},
-    target::FolderArg,
+    scope::FolderArg,
+    usage,
 };
 
 #[derive(Debug, Args)]
@@ -22,7 +25,7 @@ pub(crate) struct Init {
 
 impl Init {
     pub(crate) fn run(self) -> Result<String> {
-        let folder = Folder::init(self.folder.path()?, &Manifest::default())?;
+        let folder = Folder::init(self.folder.scope()?.notes, &Manifest::default())?;
         let receipt = InitReceipt::default();
         Ok(self.report.render(&receipt, || {
             let path = shell::quote_path(folder.path());
@@ -45,9 +48,15 @@ pub(crate) struct Status {
 
 impl Status {
     pub(crate) fn run(self) -> Result<String> {
-        let now = Timestamp::now();
-        let status = self.folder.open()?.status(now)?;
-        Ok(self.report.render(&status, || status_table(&status, now)))
+        let (scope, now) = (self.folder.scope()?, Timestamp::now());
+        let status = scope.open()?.status(now)?;
+        let mut report = json!(status);
+        let mut heading = String::new();
+        if let Some(Binding { project, notes, .. }) = &scope.binding {
+            report["binding"] = json!({ "project": project, "notes": notes });
+            heading = format!("Project: {}\nNotes:   {}\n\n", project.display(), notes.display());
+        }
+        Ok(self.report.render(&report, || heading + &status_table(&status, now)))
     }
 }
 
@@ -64,6 +73,11 @@ fn status_table(status: &FolderStatus, now: Timestamp) -> String {
     for note in status.sources.iter().filter(|note| note.enabled) {
         if let Some(Advice { cause, remedy }) = &note.advice {
             text += &format!("{} {cause}; {remedy}.\n", note.path);
+        }
+    }
+    for note in &status.sources {
+        if let (Slot::Handoff | Slot::Memory, Some(sha256)) = (note.id, note.sha256) {
+            text += &format!("To replace the {0}: connect {0} --expect {sha256}\n", note.id);
         }
     }
     text
@@ -84,6 +98,28 @@ impl Render {
         Ok(match self.format {
             DocumentFormat::Markdown => local.to_markdown(),
             DocumentFormat::Json => output::json(&local),
+        })
+    }
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Show {
+    /// The note to print
+    #[arg(value_parser = usage::choice::<Slot>())]
+    slot: Slot,
+    #[command(flatten)]
+    folder: FolderArg,
+    /// Output form; markdown is the bare text
+    #[arg(long, value_enum, default_value_t)]
+    format: DocumentFormat,
+}
+
+impl Show {
+    pub(crate) fn run(self) -> Result<String> {
+        let note = self.folder.open()?.note(self.slot, Timestamp::now())?;
+        Ok(match self.format {
+            DocumentFormat::Markdown => note.content.unwrap_or_default(),
+            DocumentFormat::Json => output::json(&note),
         })
     }
 }

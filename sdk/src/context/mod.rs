@@ -4,6 +4,7 @@
 //! [`Verified::from_snapshot`] make the [`Verified`] that [`merge`] takes, so unchecked bytes
 //! cannot reach an agent.
 
+mod brief;
 pub(crate) mod envelope;
 mod markdown;
 mod merge;
@@ -11,6 +12,7 @@ mod snapshot;
 mod target;
 mod verify;
 
+pub use brief::{Brief, BriefOptions};
 pub use envelope::{
     Authorization, Bounds, Omission, Reason, Receipt, Record, RecordSummary, Scope,
 };

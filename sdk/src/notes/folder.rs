@@ -4,11 +4,11 @@ use std::{
 };
 
 use super::{
-    Advice, FolderStatus, LocalContext, Manifest, Note, Policy, Status,
+    Advice, FolderStatus, LocalContext, Manifest, Note, Policy, Slot, Status,
     stored::{self, Stored},
 };
 use crate::{
-    Code, Digest, Error, Result, Timestamp,
+    Code, Digest, Error, FileLock, Result, Timestamp,
     private_file::{self, Exposure},
     shell, text,
 };
@@ -114,6 +114,57 @@ impl Folder {
         let (manifest, digest) = self.manifest()?;
         let judge = |policy| self.judge(policy, RENDER_READ_LIMIT, now);
         Ok(LocalContext::new(&manifest, digest, now, judge))
+    }
+
+    /// One note with its text, even if it is stale, over its limit or turned off.
+    ///
+    /// # Errors
+    /// As [`Folder::manifest`], or [`Code::NoteUnavailable`] if it is missing, unsafe or not text.
+    pub fn note(&self, slot: Slot, now: Timestamp) -> Result<Note> {
+        let stored = Stored::read(&self.path.join(slot.file_name()), Self::MAX_FILE_BYTES);
+        let content = match &stored {
+            Stored::File { bytes, .. } => text::plain(bytes).ok().map(String::from),
+            _ => None,
+        };
+        let note = Note::judge(self.manifest()?.0.policy(slot), stored, now);
+        match (content, &note.advice) {
+            (None, Some(Advice { cause, remedy })) => Err(Error::new(
+                Code::NoteUnavailable,
+                format_args!("{} {cause}", note.path),
+                remedy,
+            )),
+            (content, _) => Ok(Note { content, ..note }),
+        }
+    }
+
+    /// Changes the manifest under its lock, and gives the new one. A change of nothing writes nothing.
+    ///
+    /// # Errors
+    /// As [`Folder::manifest`], `change`'s own, [`Code::WriteLocked`] or [`Code::WriteFailed`].
+    pub fn update_manifest(
+        &self,
+        change: impl FnOnce(&mut Manifest) -> Result<()>,
+    ) -> Result<Manifest> {
+        let _lock = FileLock::acquire(self.lock_path("manifest"))?;
+        let (before, _) = self.manifest()?;
+        let mut after = before.clone();
+        change(&mut after)?;
+        if after != before {
+            private_file::replace(
+                &self.path.join(Manifest::FILE_NAME),
+                after.to_json().as_bytes(),
+            )?;
+        }
+        Ok(after)
+    }
+
+    /// The lock files that writers of this folder use.
+    pub fn lock_paths(&self) -> [PathBuf; 3] {
+        ["handoff", "memory", "manifest"].map(|name| self.lock_path(name))
+    }
+
+    pub(super) fn lock_path(&self, name: impl std::fmt::Display) -> PathBuf {
+        self.path.join(format!(".{name}.lock"))
     }
 
     fn judge(&self, policy: Policy, read_limit: usize, now: Timestamp) -> Note {

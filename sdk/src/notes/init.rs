@@ -8,7 +8,7 @@ use std::{
 
 use super::{Folder, Manifest, Slot};
 use crate::{
-    Code, Error, Result,
+    Code, Digest, Error, Result,
     private_file::{self, Staged},
     shell,
 };
@@ -28,6 +28,19 @@ impl Slot {
             }
             _ => "",
         }
+    }
+
+    /// Whether `text` is still what either tool's `init` wrote.
+    pub(crate) fn is_template(self, text: &str) -> bool {
+        // Local Starter's templates, by digest; none is over 1 KiB.
+        let digest = match self {
+            Self::Foundations => "d4282861119f6aceacda7fb43c827c08ebef14fbb51062f0b8184afab8e1da3a",
+            Self::Orientation => "848f1354fb79cde0b6e1b4b2338b8c1ea1a4f09d3e19b02631c5e4c21357de46",
+            Self::Handoff => "050674d936f12b5907aa5e88c86a0e450e61c1960e7c1d807b75ef03017b4087",
+            _ => return false,
+        };
+        text.lines().eq(self.template().lines())
+            || (text.len() <= 1024 && Digest::of(text).to_string() == digest)
     }
 }
 

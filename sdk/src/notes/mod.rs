@@ -16,17 +16,21 @@
 //! ```
 
 mod folder;
+mod history;
 mod in_memory;
 mod init;
 mod manifest;
 mod note;
 mod report;
+mod save;
 mod slot;
 mod stored;
 
 pub use folder::Folder;
+pub use history::Version;
 pub use in_memory::InMemory;
 pub use manifest::{Manifest, Policy};
 pub use note::{Advice, Note, Status};
 pub use report::{FolderStatus, InitReceipt, LocalContext};
-pub use slot::Slot;
+pub use save::{Change, SaveOptions, Saved};
+pub use slot::{Slot, Writable};

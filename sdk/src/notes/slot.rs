@@ -60,3 +60,38 @@ impl Slot {
         }
     }
 }
+
+/// One of the two slots that an agent may write.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Writable {
+    /// [`Slot::Handoff`].
+    Handoff,
+    /// [`Slot::Memory`].
+    Memory,
+}
+
+impl Writable {
+    /// Both.
+    pub const ALL: [Self; 2] = [Self::Handoff, Self::Memory];
+
+    /// The slot.
+    pub fn slot(self) -> Slot {
+        match self {
+            Self::Handoff => Slot::Handoff,
+            Self::Memory => Slot::Memory,
+        }
+    }
+}

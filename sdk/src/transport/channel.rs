@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, header};
-use http_body_util::{BodyExt, LengthLimitError, Limited};
 use secrecy::{ExposeSecret, zeroize::Zeroizing};
 use tokio::time::Instant;
 
@@ -130,16 +129,26 @@ impl Reply<'_> {
     }
 
     /// Reads the whole body, stopping as soon as it passes `limit` bytes or the deadline.
-    pub(crate) async fn read(self, limit: usize) -> Result<Bytes> {
-        let Self { body, origin, credential, deadline, .. } = self;
-        match deadline.bound(origin, Limited::new(body.0, limit).collect()).await? {
-            Ok(collected) => Ok(collected.to_bytes()),
-            Err(cause) if cause.is::<LengthLimitError>() => Err(Error::new(
-                Code::ResponseTooLarge,
-                format_args!("the reply from {origin} is over {limit} bytes"),
-                "check that the origin is an AgentTool service",
-            )),
-            Err(cause) => Err(failure::cut_short(origin, &*cause, credential)),
-        }
+    pub(crate) async fn read(self, limit: usize) -> Result<Vec<u8>> {
+        let Self { mut body, origin, credential, deadline, .. } = self;
+        let read = async {
+            let mut bytes = Vec::new();
+            while let Some(chunk) = body
+                .chunk()
+                .await
+                .map_err(|cause| failure::cut_short(origin, &*cause, credential))?
+            {
+                if bytes.len() + chunk.len() > limit {
+                    return Err(Error::new(
+                        Code::ResponseTooLarge,
+                        format_args!("the reply from {origin} is over {limit} bytes"),
+                        "check that the origin is an AgentTool service",
+                    ));
+                }
+                bytes.extend_from_slice(&chunk);
+            }
+            Ok(bytes)
+        };
+        deadline.bound(origin, read).await?
     }
 }

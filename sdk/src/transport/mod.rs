@@ -71,6 +71,16 @@ impl Body {
     {
         Self(body.map_err(Into::into).boxed_unsync())
     }
+
+    /// The next piece, as it arrives.
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, BoxError> {
+        while let Some(frame) = self.0.frame().await {
+            if let Ok(bytes) = frame?.into_data() {
+                return Ok(Some(bytes));
+            }
+        }
+        Ok(None)
+    }
 }
 
 impl<T: Into<Bytes>> From<T> for Body {

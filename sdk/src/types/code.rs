@@ -51,6 +51,22 @@ codes! {
         InvalidFormat = "INVALID_FORMAT",
         /// A digest is not 64 lower-case hex digits.
         InvalidExpectedHash = "INVALID_EXPECTED_HASH",
+        /// The host is not known.
+        InvalidHarness = "INVALID_HARNESS",
+        /// The choice of slots to write is not known.
+        InvalidWriteMode = "INVALID_WRITE_MODE",
+        /// The way to deliver is not known.
+        InvalidTransport = "INVALID_TRANSPORT",
+        /// A path cannot be written into a settings file.
+        InvalidPath = "INVALID_PATH",
+        /// This host's hook cannot be set up on this system.
+        UnsupportedHookPlatform = "UNSUPPORTED_HOOK_PLATFORM",
+        /// Text was expected on a pipe, and input is a terminal.
+        StdinRequired = "STDIN_REQUIRED",
+        /// The input is over its limit.
+        StdinTooLarge = "STDIN_TOO_LARGE",
+        /// The input is not text.
+        InvalidUtf8 = "INVALID_UTF8",
         /// The origin is missing or not a plain HTTPS origin.
         InvalidOrigin = "INVALID_ORIGIN",
         /// The project id is missing or not a UUID.
@@ -81,6 +97,36 @@ codes! {
         InitIncomplete = "init_incomplete",
         /// A file could not be written, and is as it was.
         WriteFailed = "write_failed",
+        /// A file may or may not have been replaced.
+        WriteUncertain = "write_uncertain",
+        /// Another writer holds the lock.
+        WriteLocked = "write_locked",
+        /// The note is not the one that the writer last read.
+        WriteConflict = "write_conflict",
+        /// The text cannot be a handoff.
+        InvalidHandoff = "invalid_handoff",
+        /// The text cannot be the memory note.
+        InvalidMemory = "invalid_memory",
+        /// The handoff's file is not safe to replace.
+        UnsafeHandoff = "unsafe_handoff",
+        /// The memory note's file is not safe to replace.
+        UnsafeMemory = "unsafe_memory",
+        /// The text holds something shaped like a secret.
+        SecretRefused = "secret_refused",
+        /// The note cannot be shown as text.
+        NoteUnavailable = "note_unavailable",
+        /// The history has no such version, or cannot be read.
+        HistoryUnavailable = "history_unavailable",
+        /// The editor did not run to a good end.
+        EditorFailed = "editor_failed",
+        /// An MCP tool was called with the wrong arguments.
+        BadToolArguments = "request_failed",
+        /// The bindings file cannot be used.
+        InvalidBindings = "invalid_bindings",
+        /// The project has no binding, or already has one.
+        BindingMismatch = "binding_mismatch",
+        /// A host's settings file cannot be edited safely.
+        InvalidHostSettings = "invalid_host_settings",
         /// The credential is absent or malformed.
         CredentialUnavailable = "CREDENTIAL_UNAVAILABLE",
         /// A grant was asked for, but the credential is not a grant token.

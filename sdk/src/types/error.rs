@@ -49,6 +49,13 @@ impl Error {
         self
     }
 
+    /// Replaces the hint, where the caller knows better what to do.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl fmt::Display) -> Self {
+        self.0.hint = printable(&hint);
+        self
+    }
+
     /// The stable name of this failure.
     pub fn code(&self) -> Code {
         self.0.code

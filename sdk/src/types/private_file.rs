@@ -6,7 +6,7 @@ use std::{
     fmt,
     fs::{self, DirBuilder, File, Metadata, OpenOptions},
     io::{self, Read, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use tempfile::NamedTempFile;
@@ -136,6 +136,11 @@ impl<'a> Staged<'a> {
         self.file.as_file()
     }
 
+    /// Changes the destination to another name in the same folder.
+    pub(crate) fn bound_for(self, destination: &'a Path) -> Self {
+        Self { destination, ..self }
+    }
+
     /// Puts the file in place, over whatever is there.
     ///
     /// # Errors
@@ -173,8 +178,23 @@ pub fn write_failed(path: &Path, cause: &io::Error) -> Error {
 }
 
 pub(crate) fn temporary_beside(path: &Path) -> io::Result<NamedTempFile> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    tempfile::Builder::new().prefix(&format!(".{name}-")).suffix(".tmp").tempfile_in(parent(path))
+    tempfile::Builder::new()
+        .prefix(&temporary_prefix(path))
+        .suffix(".tmp")
+        .tempfile_in(parent(path))
+}
+
+/// The temporary files that writers of `path` have made and not yet removed.
+pub(crate) fn temporaries_of(path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let prefix = temporary_prefix(path);
+    fs::read_dir(parent(path)).into_iter().flatten().flatten().filter_map(move |entry| {
+        let name = entry.file_name().into_string().ok()?;
+        (name.starts_with(&prefix) && name.ends_with(".tmp")).then(|| entry.path())
+    })
+}
+
+fn temporary_prefix(path: &Path) -> String {
+    format!(".{}-", path.file_name().unwrap_or_default().to_string_lossy().trim_start_matches('.'))
 }
 
 /// Makes a rename or a new name in a folder survive a power cut.

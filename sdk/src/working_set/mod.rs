@@ -105,6 +105,14 @@ impl WorkingSet {
         Ok(merge(local, hosted, now))
     }
 
+    /// The notes alone, with `cause` as the reason that no hosted read could even be tried.
+    ///
+    /// # Errors
+    /// The folder's.
+    pub fn unavailable(&self, cause: Error, now: Timestamp) -> Result<Context> {
+        Ok(merge(self.local(now)?, HostedInput::Unavailable(PartialTarget::default(), cause), now))
+    }
+
     fn local(&self, now: Timestamp) -> Result<LocalContext> {
         match &self.notes {
             Notes::Folder(path) => Folder::open(path)?.render(now),

@@ -38,6 +38,38 @@ impl User {
         user
     }
 
+    /// A user with a Git repository `app` that has `host` installed.
+    pub(crate) fn with_project(host: &str) -> Self {
+        let user = Self::new();
+        user.repository("app");
+        user.connect("install --harness").arg(host).at("app").ok();
+        user
+    }
+
+    pub(crate) fn repository(&self, relative: &str) {
+        fs::create_dir_all(self.path(relative)).unwrap();
+        self.git(relative, "init --initial-branch main");
+        self.git(relative, "commit --allow-empty --message first");
+    }
+
+    pub(crate) fn git(&self, folder: &str, line: &str) -> String {
+        self.run("git")
+            .args("-c user.name=test -c user.email=test@example.test")
+            .args(line)
+            .at(folder)
+            .ok()
+            .stdout
+    }
+
+    /// The notes folder of a bound project.
+    pub(crate) fn notes_of(&self, project: &str) -> String {
+        self.connect("status").at(project).json()["binding"]["notes"].as_str().unwrap().to_owned()
+    }
+
+    pub(crate) fn json(&self, relative: &str) -> Value {
+        serde_json::from_str(&self.read(relative)).unwrap()
+    }
+
     /// `program`, run in the home directory with only `HOME` and `PATH` set.
     pub(crate) fn run(&self, program: impl AsRef<OsStr>) -> Run {
         let mut command = Command::new(program);
@@ -143,6 +175,18 @@ impl Run {
         self
     }
 
+    pub(crate) fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = bytes.into();
+        self
+    }
+
+    /// Runs in a folder under the home directory.
+    pub(crate) fn at(mut self, relative: &str) -> Self {
+        let folder = self.command.get_current_dir().unwrap().join(relative);
+        self.command.current_dir(folder);
+        self
+    }
+
     pub(crate) fn spawn(mut self) -> Child {
         self.command.spawn().unwrap()
     }
@@ -224,4 +268,18 @@ pub(crate) fn source<'a>(report: &'a Value, slot: &str) -> &'a Value {
 
 pub(crate) fn utf16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+/// The text for the model in a hook's output, under any host's envelope.
+pub(crate) fn injected(envelope: &Value) -> &str {
+    envelope
+        .get("additional_context")
+        .unwrap_or(&envelope["hookSpecificOutput"]["additionalContext"])
+        .as_str()
+        .unwrap()
+}
+
+/// A made-up key, assembled here so that no scanner takes the source for a leak.
+pub(crate) fn fake_key() -> String {
+    format!("sk-ant-{}", "Ab3".repeat(20))
 }

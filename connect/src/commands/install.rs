@@ -1,0 +1,298 @@
+//! `install` and `uninstall`.
+
+use std::path::{Path, PathBuf};
+
+use agenttool_sdk::{
+    Result, Timestamp,
+    notes::{Folder, Manifest, Policy, Slot},
+};
+use clap::Args;
+use serde_json::json;
+
+use crate::{
+    bindings::{Binding, Bindings, BindingsFile, WriteMode},
+    git::Repository,
+    hosts::{
+        AnyHost, Host,
+        plan::Plan,
+        setup::{Site, Wanted},
+    },
+    output::Report,
+    places,
+    remote::{HostedArgs, Remote},
+    usage,
+};
+
+#[derive(Debug, Args)]
+pub(crate) struct Install {
+    /// The host to set up; generic makes only the notes folder and the binding
+    #[arg(long, value_name = "HOST", value_parser = AnyHost::parser())]
+    harness: AnyHost,
+    /// Set the host up once, for every project that has a binding
+    #[arg(long, conflicts_with_all = ["dir", "snapshots", "HostedArgs"])]
+    user: bool,
+    /// The notes that the agent's tools may write [default: both, or the earlier choice]
+    #[arg(long, value_name = "SLOTS")]
+    write: Option<WriteMode>,
+    /// The notes folder, made if need be [default: one in your data directory]
+    #[arg(long, value_name = "FOLDER")]
+    dir: Option<PathBuf>,
+    /// Keep the last hosted reply on disk, for the hook to use in an outage
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    snapshots: Option<bool>,
+    #[command(flatten)]
+    changes: Changes,
+    #[command(flatten)]
+    hosted: HostedArgs,
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Uninstall {
+    /// The host whose entries to remove
+    #[arg(long, value_name = "HOST", value_parser = Host::parser())]
+    harness: &'static Host,
+    /// Remove what `install --user` added
+    #[arg(long)]
+    user: bool,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+#[derive(Debug, Args)]
+struct Changes {
+    /// Show the changes as a diff, and make none
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    report: Report,
+}
+
+/// What a command has worked out to do.
+struct Outcome {
+    site: Site,
+    binding: Option<Binding>,
+    plan: Plan,
+    closing: String,
+}
+
+impl Changes {
+    fn make(
+        &self,
+        work_out: impl Fn(&mut Bindings) -> Result<Outcome>,
+        prepare: impl FnOnce(&Outcome) -> Result<()>,
+    ) -> Result<String> {
+        let file = BindingsFile::of_user()?;
+        let before = file.load()?;
+        // First without the lock, so that a refusal or a dry run creates nothing at all.
+        let mut after = before.clone();
+        let mut outcome = work_out(&mut after)?;
+        let mut diff = String::new();
+        if self.dry_run {
+            let texts = [&before, &after].map(BindingsFile::text);
+            let name = file.path.to_string_lossy();
+            diff =
+                outcome.plan.diff() + &crate::output::diff((&name, &texts[0]), (&name, &texts[1]));
+        } else if after != before
+            || outcome.plan.changes().next().is_some()
+            || outcome.binding.is_some()
+        {
+            // The binding is stored first, so no hook is ever live without it.
+            outcome = file.update(|bindings| {
+                work_out(bindings).and_then(|outcome| prepare(&outcome).map(|()| outcome))
+            })?;
+            outcome.plan.apply(&outcome.site.root)?;
+        }
+
+        let changes: Vec<_> = outcome
+            .plan
+            .changes()
+            .map(|edit| json!({ "path": edit.path, "operation": edit.verb() }))
+            .collect();
+        let report = json!({ "dry_run": self.dry_run, "binding": outcome.binding, "changes": changes, "diff": self.dry_run.then_some(&diff) });
+        Ok(self.report.text(&report, || {
+            if self.dry_run {
+                return diff.clone() + "Dry run: nothing was changed.\n";
+            }
+            let listed = outcome.plan.changes().map(|edit| {
+                let path = edit.path.strip_prefix(&outcome.site.root).unwrap_or(&edit.path);
+                format!("  {:<6} {}\n", edit.verb(), path.display())
+            });
+            let listed: String = listed.collect();
+            let heading = if listed.is_empty() {
+                "No host file needed changing".to_owned()
+            } else {
+                format!("In {}:", outcome.site.root.display())
+            };
+            format!("{heading}\n{listed}\n{}", outcome.closing)
+        }))
+    }
+}
+
+/// The project that the current directory is in, and its binding if it has one.
+///
+/// A subfolder belongs to a bound project only within the same repository, so that binding the
+/// home directory does not capture every project under it.
+pub(crate) fn project_here(bindings: &Bindings) -> Result<(PathBuf, Option<Binding>)> {
+    let here = places::here()?;
+    let repository = Repository::around(&here);
+    let floor = repository.as_ref().map_or(&here, |repository| &repository.root);
+    Ok(
+        match bindings
+            .find(&here, repository.as_ref())
+            .filter(|found| found.root.starts_with(floor))
+        {
+            Some(found) => (found.root, Some(found.binding.clone())),
+            None => (here, None),
+        },
+    )
+}
+
+impl Install {
+    pub(crate) fn run(self) -> Result<String> {
+        self.changes.make(
+            |bindings| self.work_out(bindings),
+            |outcome| outcome.binding.as_ref().map_or(Ok(()), make_folders),
+        )
+    }
+
+    fn work_out(&self, bindings: &mut Bindings) -> Result<Outcome> {
+        let (site, binding) = match self.user {
+            true => (Site::user()?, None),
+            false => {
+                self.bind(bindings).map(|(root, binding)| (Site::project(root), Some(binding)))?
+            }
+        };
+        let write =
+            binding.as_ref().map(|binding| binding.write).or(self.write).unwrap_or(WriteMode::Both);
+        let mut plan = Plan::default();
+        match self.harness.0 {
+            Some(host) => {
+                let credential_variable = binding.as_ref().and_then(Binding::credential_variable);
+                site.install(host, &Wanted { write, credential_variable }, bindings, &mut plan)?;
+            }
+            None if self.user => {
+                return Err(usage::conflict("--user needs a real host", "name it with --harness"));
+            }
+            None => {}
+        }
+        // The options are the project's, so a change reaches its other hosts too.
+        if let Some(binding) = &binding {
+            site.refresh(binding, bindings, &mut plan)?;
+        }
+        let closing = self.closing(binding.as_ref(), write, &plan);
+        Ok(Outcome { site, binding, plan, closing })
+    }
+
+    fn bind(&self, bindings: &mut Bindings) -> Result<(PathBuf, Binding)> {
+        let (root, known) = project_here(bindings)?;
+        let mut binding = known.map_or_else(|| bindings.propose(&root), Ok)?;
+        if let Some(dir) = &self.dir {
+            binding.notes = places::as_text(&places::absolute(dir)?)?.into();
+        }
+        binding.write = self.write.unwrap_or(binding.write);
+        binding.snapshots = self.snapshots.unwrap_or(binding.snapshots);
+        binding.hosted =
+            self.hosted.remote(binding.hosted.as_ref())?.map(Remote::storable).transpose()?;
+        if !is_unmade(&binding.notes) {
+            Folder::open(&binding.notes)?.status(Timestamp::now())?;
+        }
+        bindings.put(binding.clone());
+        Ok((root, binding))
+    }
+
+    fn closing(&self, binding: Option<&Binding>, write: WriteMode, plan: &Plan) -> String {
+        let mut text = match binding {
+            None => "This applies to every project that has a binding, and is silent elsewhere.\n\
+                To bind one, run `connect install --harness generic` in it.\n"
+                .to_owned(),
+            Some(binding) => describe(binding),
+        };
+        let Some(host) = self.harness.0 else { return text };
+        text += &match write {
+            WriteMode::None => "The agent's tools are read-only (--write none).\n".to_owned(),
+            WriteMode::Both => "The agent may write the handoff and memory notes (--write both); --write none stops that.\n".to_owned(),
+            one => format!("The agent may write the {one} note only (--write {one}).\n"),
+        };
+        if !self.user
+            && plan.changes().any(|edit| edit.before.is_some() && !edit.path.ends_with("exclude"))
+        {
+            text += "An edited file now holds this machine's paths. If Git tracks it, keep that change out of your commits.\n";
+        }
+        text + &format!(
+            "\nNext, in {}: {}.\nThen `connect doctor` shows whether the hook ran.\n",
+            host.title, host.trust_step
+        )
+    }
+}
+
+pub(crate) fn describe(binding: &Binding) -> String {
+    let mut text = format!("Notes: {}\n", binding.notes.display());
+    if is_unmade(&binding.notes) {
+        text += "The folder is new: its handoff comes first and has no age limit, and memory is enabled.\n";
+    }
+    if let Some(Remote { target, .. }) = &binding.hosted {
+        text += &format!(
+            "The memories of identity {} at {} will reach this project's sessions.\n",
+            target.subject.identity_id, target.origin
+        );
+    }
+    text
+}
+
+fn is_unmade(notes: &Path) -> bool {
+    !notes.exists() || notes.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+}
+
+/// Makes a binding's folders, and drops a snapshot that it no longer wants.
+pub(crate) fn make_folders(binding: &Binding) -> Result<()> {
+    places::make_private_folder(&binding.state)?;
+    if !binding.snapshots {
+        let _ = std::fs::remove_file(binding.snapshot_file());
+    }
+    if is_unmade(&binding.notes) {
+        let mut manifest = Manifest::default();
+        manifest.set_rank(Slot::Handoff, 0);
+        manifest.set_policy(Policy { max_age_hours: None, ..manifest.policy(Slot::Handoff) })?;
+        manifest.set_policy(Policy { enabled: true, ..manifest.policy(Slot::Memory) })?;
+        places::make_private_folder(&binding.notes)?;
+        Folder::init(&binding.notes, &manifest)?;
+    }
+    Ok(())
+}
+
+impl Uninstall {
+    pub(crate) fn run(self) -> Result<String> {
+        self.changes.make(|bindings| self.work_out(bindings), |_| Ok(()))
+    }
+
+    fn work_out(&self, bindings: &mut Bindings) -> Result<Outcome> {
+        let (site, binding) = match self.user {
+            true => (Site::user()?, None),
+            false => {
+                project_here(bindings).map(|(root, binding)| (Site::project(root), binding))?
+            }
+        };
+        let mut plan = Plan::default();
+        site.uninstall(self.harness, bindings, &mut plan)?;
+
+        let mut closing = match &binding {
+            Some(binding) => format!(
+                "The notes remain, in {}.\nThe binding remains too; `connect bindings remove` drops it.\n",
+                binding.notes.display()
+            ),
+            None => "Every binding and every note remains.\n".to_owned(),
+        };
+        let others =
+            site.hosts().filter(|host| *host != self.harness).map(|host| host.name.to_owned());
+        let for_user = if self.user {
+            Vec::new()
+        } else {
+            Site::user()?.hosts().map(|host| format!("{} (--user)", host.name)).collect()
+        };
+        let others: Vec<_> = others.chain(for_user).collect();
+        if !others.is_empty() {
+            closing += &format!("Still installed: {}.\n", others.join(", "));
+        }
+        Ok(Outcome { site, binding, plan, closing })
+    }
+}

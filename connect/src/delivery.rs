@@ -1,0 +1,134 @@
+//! What a session is handed. The hook, the MCP server and the doctor all ask here.
+
+use std::{env, fs, time::Duration};
+
+use agenttool_sdk::{
+    Context, Result, Timestamp, WorkingSet,
+    context::{Brief, BriefOptions, PartialTarget},
+    notes::{Note, Saved, Slot, Status, Writable},
+    secret_shapes, shell,
+};
+
+use crate::{
+    places,
+    remote::{HostedArgs, Remote},
+    runtime,
+    scope::Scope,
+};
+
+/// Leaves half a second of a hook's two for everything else.
+pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_millis(1500);
+
+/// The notes, with hosted memories if a target is set. Only a fault in the notes is an error.
+pub(crate) fn context(scope: &Scope, hosted: &HostedArgs, timeout: Duration) -> Result<Context> {
+    match hosted.remote(scope.remote()) {
+        Ok(Some(remote)) => runtime::block_on(fetch(scope, &remote, timeout)),
+        Ok(None) => notes_alone(scope),
+        Err(cause) => WorkingSet::folder(&scope.notes).unavailable(cause, Timestamp::now()),
+    }
+}
+
+pub(crate) fn notes_alone(scope: &Scope) -> Result<Context> {
+    WorkingSet::folder(&scope.notes).offline(PartialTarget::default(), Timestamp::now())
+}
+
+pub(crate) async fn fetch(scope: &Scope, remote: &Remote, timeout: Duration) -> Result<Context> {
+    let mut set = WorkingSet::folder(&scope.notes).fall_back_to_local();
+    let keeps_snapshots = scope
+        .binding
+        .as_ref()
+        .filter(|binding| binding.snapshots && scope.remote() == Some(remote));
+    let snapshot = keeps_snapshots.map(|binding| binding.snapshot_file());
+    if let Some(path) = &snapshot {
+        set = set.snapshot(path).save_snapshot(path);
+    }
+    let context = match remote.client(timeout) {
+        Ok(client) => set.fetch(&client, remote.target.subject).await?,
+        Err(cause) => set.unavailable(cause, Timestamp::now())?,
+    };
+    // Access that was withdrawn must not come back with the next outage.
+    if let (Some(path), Some(401 | 403 | 404)) =
+        (snapshot, context.hosted.failure().and_then(|cause| cause.status()))
+    {
+        let _ = fs::remove_file(path);
+    }
+    Ok(context)
+}
+
+/// The context as a hook gives it.
+pub(crate) fn brief(scope: &Scope, context: &Context) -> Result<Brief> {
+    let saved_on = |digest| scope.open().ok()?.handoff_branch(digest);
+    let handoff_branch = context.local.note(Slot::Handoff).sha256.and_then(saved_on);
+    let mut options = BriefOptions {
+        program: program_word()?,
+        folder_flag: match scope.binding {
+            Some(_) => String::new(),
+            None => format!(" --dir {}", shell::quote_path(&places::absolute(&scope.notes)?)),
+        },
+        current_branch: handoff_branch.as_ref().and_then(|_| scope.branch()),
+        handoff_branch,
+        ..BriefOptions::default()
+    };
+    options.footer = how_to_save(scope, &options);
+    Ok(context.to_brief(&options))
+}
+
+/// Hosts run us by our full path, which works in the agent's shell whatever its `PATH`.
+fn program_word() -> Result<String> {
+    match env::args_os().next().map(std::path::PathBuf::from).filter(|path| path.is_absolute()) {
+        Some(path) => Ok(shell::quote_path(&path)),
+        None => Ok(shell::quote_path(&places::program()?)),
+    }
+}
+
+/// Worded as fact: hosts treat text that reads like a command as an injection.
+fn how_to_save(scope: &Scope, options: &BriefOptions) -> String {
+    let when = "A handoff (what is done, what is next) saved at a milestone or before stopping reaches the next session";
+    let writable = scope.binding.as_ref().map(|binding| binding.write.slots());
+    match writable {
+        Some(slots) if !slots.contains(&Writable::Handoff) => {
+            "In this project the user saves the handoff, with `connect handoff --edit`.".to_owned()
+        }
+        Some(_) => format!(
+            "{when}: the MCP tool local_handoff_save does it, or text piped to {} (`status` gives the digest).",
+            options.command("handoff --expect SHA256")
+        ),
+        None => format!(
+            "{when}: text piped to {} does it (`status` gives the digest).",
+            options.command("handoff --expect SHA256")
+        ),
+    }
+}
+
+/// What the writer of a note should know about its fate.
+pub(crate) fn notices_after(scope: &Scope, saved: &Saved) -> Vec<String> {
+    let (slot, mut notices) = (saved.source.slot(), Vec::new());
+    let replaced = saved
+        .kept_as
+        .and_then(|version| scope.open().ok()?.version_bytes(saved.source, Some(version)).ok());
+    if let Some(found) =
+        replaced.and_then(|bytes| secret_shapes::find(&agenttool_sdk::text::decode(&bytes).ok()?))
+    {
+        notices.push(format!(
+            "the replaced text holds {}; `connect history --purge` erases it",
+            found.kind
+        ));
+    }
+    // The save is done, so a fault from here on only means that there is less to say.
+    let Ok(context) = notes_alone(scope) else { return notices };
+    if let note @ Note { advice: Some(advice), .. } = context.local.note(slot)
+        && note.status != Status::Empty
+    {
+        notices.push(format!(
+            "saved, but not delivered ({}): {} {}; {}",
+            note.status, note.path, advice.cause, advice.remedy
+        ));
+    }
+    for over in brief(scope, &context).map(|brief| brief.notes_over_cap).unwrap_or_default() {
+        notices.push(format!(
+            "the hook will leave out the {over} note: with the notes before it, it passes the hosts' cap of {} bytes; shorten one, or reorder with `connect slot set {over} --position 1`",
+            BriefOptions::HOST_CAP_BYTES
+        ));
+    }
+    notices
+}

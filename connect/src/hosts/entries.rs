@@ -1,0 +1,150 @@
+//! The entries that start us from a host's settings, and how to know them again.
+
+use agenttool_sdk::{Code, Error, Result, shell};
+use serde_json::{Map, Value, json};
+
+use super::{HookForm, Host, McpForm};
+
+/// What an MCP server may need, beyond the credential, from a host that filters its environment.
+const AMBIENT_VARIABLES: [&str; 9] = [
+    "DBUS_SESSION_BUS_ADDRESS",
+    "XDG_RUNTIME_DIR",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HTTPS_PROXY",
+    "https_proxy",
+    "ALL_PROXY",
+    "NO_PROXY",
+    "no_proxy",
+];
+
+/// How a hook's argument vector is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    /// As `command` and `args` where the host takes them.
+    Args,
+    /// As one shell line. Cursor runs Claude Code's hooks too, and knows no `args`.
+    Line,
+}
+
+impl Host {
+    /// The JSON pointer to the list of session-start hooks.
+    pub(super) fn hook_list(&self) -> &'static str {
+        if self.hook == HookForm::Flat { "/hooks/sessionStart" } else { "/hooks/SessionStart" }
+    }
+
+    /// The object that runs `argv`.
+    pub(super) fn handler(&self, argv: &[String], spelling: Spelling) -> Result<Value> {
+        let takes_args = matches!(self.hook, HookForm::Grouped { takes_args: true, .. });
+        let mut handler = Map::new();
+        if let HookForm::Grouped { name, .. } = self.hook {
+            handler.extend(name.map(|name| ("name".to_owned(), name.into())));
+            handler.insert("type".into(), "command".into());
+        }
+        if takes_args && (spelling == Spelling::Args || cfg!(windows)) {
+            handler.extend([("command".into(), json!(argv[0])), ("args".into(), json!(argv[1..]))]);
+        } else if cfg!(windows) {
+            let message = format_args!("{} hooks are written for a POSIX shell", self.title);
+            return Err(Error::new(
+                Code::UnsupportedHookPlatform,
+                message,
+                "use the MCP server, or run the host under WSL",
+            ));
+        } else {
+            handler.insert("command".into(), shell_line(argv).into());
+        }
+        if let HookForm::Grouped { numbers, .. } = self.hook {
+            handler.extend(numbers.iter().map(|&(key, number)| (key.to_owned(), number.into())));
+        }
+        Ok(handler.into())
+    }
+
+    /// A whole settings document with only this hook in it.
+    pub(crate) fn hook_fragment(&self, argv: &[String], spelling: Spelling) -> Result<Value> {
+        let handler = self.handler(argv, spelling)?;
+        Ok(match self.hook {
+            HookForm::Flat => json!({ "version": 1, "hooks": { "sessionStart": [handler] } }),
+            HookForm::Grouped { matcher: None, .. } => {
+                json!({ "hooks": { "SessionStart": [{ "hooks": [handler] }] } })
+            }
+            HookForm::Grouped { matcher, .. } => {
+                json!({ "hooks": { "SessionStart": [{ "matcher": matcher, "hooks": [handler] }] } })
+            }
+        })
+    }
+
+    /// The pointer to the hook that `install` wrote, and its argument vector.
+    pub(crate) fn find_hook(&self, settings: &Value) -> Option<(String, Vec<String>)> {
+        let items = |pointer: String| {
+            let count = settings.pointer(&pointer).and_then(Value::as_array).map_or(0, Vec::len);
+            (0..count).map(move |index| format!("{pointer}/{index}"))
+        };
+        let handlers = |item: String| match self.hook {
+            HookForm::Flat => vec![item],
+            HookForm::Grouped { .. } => items(item + "/hooks").collect(),
+        };
+        items(self.hook_list().to_owned()).flat_map(handlers).find_map(|pointer| {
+            let argv = argv_of(settings.pointer(&pointer)?)?;
+            // One that names its own folder was written by hand, from `adapter`.
+            let is_ours = is_our_program(&argv)
+                && argv.get(1..4)? == ["hook", "--harness", self.name]
+                && !argv.iter().any(|word| word == "--dir");
+            is_ours.then_some((pointer, argv))
+        })
+    }
+
+    /// The MCP entry that runs `argv`, passing on `credential_variable`.
+    pub(crate) fn server(&self, argv: &[String], credential_variable: Option<&str>) -> Value {
+        let McpForm::Json { is_typed, variable: [before, after], expands, .. } = self.mcp else {
+            let names: Vec<_> = credential_variable.into_iter().chain(AMBIENT_VARIABLES).collect();
+            return json!({ "command": argv[0], "args": argv[1..], "env_vars": names });
+        };
+        let mut server = if is_typed { json!({ "type": "stdio" }) } else { json!({}) };
+        (server["command"], server["args"]) =
+            match argv.iter().any(|word| word.contains(expands)) && cfg!(unix) {
+                true => (json!("/bin/sh"), json!(["-c", format!("exec {}", shell_line(argv))])),
+                false => (json!(argv[0]), json!(argv[1..])),
+            };
+        if let Some(name) = credential_variable {
+            server["env"] = json!({ name: format!("{before}{name}{after}") });
+        }
+        server
+    }
+}
+
+/// Closes the quotes after each `$`, so that a host which expands variables finds none.
+fn shell_line(argv: &[String]) -> String {
+    let quote = |word: &String| match word.contains('$') {
+        true => word
+            .split_inclusive('$')
+            .map(|piece| format!("'{}'", piece.replace('\'', r"'\''")))
+            .collect(),
+        false => shell::quote(word).into_owned(),
+    };
+    argv.iter().map(quote).collect::<Vec<String>>().join(" ")
+}
+
+/// The argument vector of a hook's handler or an MCP entry.
+fn argv_of(entry: &Value) -> Option<Vec<String>> {
+    let command = entry["command"].as_str()?;
+    let Some(args) = entry["args"].as_array() else { return shlex::split(command) };
+    let args: Vec<_> = args.iter().filter_map(Value::as_str).collect();
+    match (command, &args[..]) {
+        ("/bin/sh", ["-c", line]) => shlex::split(line.strip_prefix("exec ")?),
+        _ => Some([command].iter().chain(&args).map(|&word| word.to_owned()).collect()),
+    }
+}
+
+/// The argument vector of an MCP entry, if it is one that `install` wrote.
+pub(crate) fn our_server(entry: &Value) -> Option<Vec<String>> {
+    argv_of(entry)
+        .filter(|argv| is_our_program(argv) && argv.get(1).is_some_and(|word| word == "mcp"))
+}
+
+/// By name, so that an entry is still ours after the program has moved.
+fn is_our_program(argv: &[String]) -> bool {
+    let name = argv.first().and_then(|path| std::path::Path::new(path).file_stem());
+    name.is_some_and(|name| {
+        name == "connect" || crate::places::program().is_ok_and(|own| own.file_stem() == Some(name))
+    })
+}

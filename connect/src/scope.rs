@@ -1,0 +1,73 @@
+//! Which notes a command is about: those that `--dir` names, else those of the binding.
+
+use std::path::PathBuf;
+
+use agenttool_sdk::{Code, Error, Result, notes::Folder};
+use clap::Args;
+
+use crate::{
+    bindings::{Binding, BindingsFile},
+    git::Repository,
+    places,
+    remote::Remote,
+};
+
+#[derive(Clone, Debug, Default, Args)]
+pub(crate) struct FolderArg {
+    /// The notes folder [default: this project's binding]
+    #[arg(long, value_name = "FOLDER")]
+    pub(crate) dir: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Scope {
+    pub(crate) notes: PathBuf,
+    /// Absent under `--dir`: a named folder brings no hosted identity with it.
+    pub(crate) binding: Option<Binding>,
+    pub(crate) repository: Option<Repository>,
+}
+
+impl FolderArg {
+    pub(crate) fn scope(&self) -> Result<Scope> {
+        self.scope_at(places::here()?, None)
+    }
+
+    /// The scope of a session in `here`, under the user's bindings file or the one given.
+    pub(crate) fn scope_at(&self, here: PathBuf, bindings: Option<&PathBuf>) -> Result<Scope> {
+        let repository = Repository::around(&here);
+        if let Some(notes) = self.dir.clone() {
+            return Ok(Scope { notes, binding: None, repository });
+        }
+        let file = bindings
+            .cloned()
+            .map_or_else(BindingsFile::of_user, |path| Ok(BindingsFile { path }))?;
+        let binding =
+            file.load()?.find(&here, repository.as_ref()).map(|found| found.binding.clone());
+        let binding = binding.ok_or_else(|| {
+            Error::new(
+                Code::MissingDirectory,
+                format_args!("no notes folder is named, and {} has no binding", here.display()),
+                "run `connect install --harness HOST` in the project, or pass --dir FOLDER; if the project moved, run `connect bindings move OLD NEW`",
+            )
+        })?;
+        Ok(Scope { notes: binding.notes.clone(), binding: Some(binding), repository })
+    }
+
+    pub(crate) fn open(&self) -> Result<Folder> {
+        self.scope()?.open()
+    }
+}
+
+impl Scope {
+    pub(crate) fn open(&self) -> Result<Folder> {
+        Folder::open(&self.notes)
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Remote> {
+        self.binding.as_ref()?.hosted.as_ref()
+    }
+
+    pub(crate) fn branch(&self) -> Option<String> {
+        self.repository.as_ref()?.branch()
+    }
+}
