@@ -35,6 +35,8 @@
 #[cfg(feature = "hosted")]
 pub mod api;
 pub mod context;
+#[cfg(feature = "keys")]
+pub mod keys;
 pub mod notes;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;

@@ -167,6 +167,16 @@ codes! {
         InvalidResponseOmission = "INVALID_RESPONSE_OMISSION",
         /// The reply's byte total is wrong.
         InvalidResponseBudget = "INVALID_RESPONSE_BUDGET",
+        /// A recovery phrase has a wrong word, length or checksum.
+        InvalidPhrase = "invalid_phrase",
+        /// A key, nonce, signature or text to sign is malformed or out of range.
+        InvalidKeyInput = "invalid_key_input",
+        /// A signature does not verify.
+        InvalidSignature = "invalid_signature",
+        /// A ciphertext does not open with this key, or is not text.
+        DecryptionFailed = "decryption_failed",
+        /// No proof of work was found within the limit.
+        ProofOfWorkFailed = "proof_of_work_failed",
         /// The snapshot file cannot be read.
         SnapshotUnavailable = "SNAPSHOT_UNAVAILABLE",
         /// The snapshot is not as it was saved.

@@ -1,0 +1,1 @@
+//! Derives keys from a recovery phrase, signs and encrypts.
