@@ -7,7 +7,7 @@ use std::{
 };
 
 use agenttool_sdk::{Code, Error, FileLock, Result, private_file, shell};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::{Binding, Bindings};
 use crate::{output, places};
@@ -26,11 +26,14 @@ struct Header {
     format: String,
 }
 
-#[derive(Serialize)]
-struct Document<'a> {
-    format: String,
-    #[serde(flatten)]
-    bindings: &'a Bindings,
+impl Default for Bindings {
+    fn default() -> Self {
+        Self {
+            format: format!("{FAMILY}{VERSION}"),
+            bindings: Vec::new(),
+            found_in_settings: Default::default(),
+        }
+    }
 }
 
 impl BindingsFile {
@@ -60,11 +63,16 @@ impl BindingsFile {
         }
         let text =
             private_file::read_text(&self.path, MAX_BYTES).map_err(|cause| self.invalid(cause))?;
-        let Header { format } = serde_json::from_str(&text).map_err(|cause| self.invalid(cause))?;
-        match format.strip_prefix(FAMILY).and_then(|version| version.parse::<u32>().ok()) {
-            Some(VERSION) => {
-                self.checked(serde_json::from_str(&text).map_err(|cause| self.invalid(cause))?)
+        let parsed = serde_json::from_str::<Bindings>(&text);
+        // A later format need not parse as ours, and must still be told from damage.
+        let format = match &parsed {
+            Ok(bindings) => bindings.format.clone(),
+            Err(_) => {
+                serde_json::from_str::<Header>(&text).map_err(|cause| self.invalid(cause))?.format
             }
+        };
+        match format.strip_prefix(FAMILY).and_then(|version| version.parse::<u32>().ok()) {
+            Some(VERSION) => self.checked(parsed.map_err(|cause| self.invalid(cause))?),
             Some(version) if version > VERSION => Err(Error::new(
                 Code::NewerFormat,
                 format_args!(
@@ -104,13 +112,9 @@ impl BindingsFile {
         let outcome = change(&mut after)?;
         if after != before {
             // Through a link, as a dotfile manager makes.
-            private_file::replace(&places::resolved(&self.path)?, Self::text(&after).as_bytes())?;
+            private_file::replace(&places::resolved(&self.path)?, output::json(&after).as_bytes())?;
         }
         Ok(outcome)
-    }
-
-    pub(crate) fn text(bindings: &Bindings) -> String {
-        output::json(&Document { format: format!("{FAMILY}{VERSION}"), bindings })
     }
 
     fn invalid(&self, cause: impl fmt::Display) -> Error {

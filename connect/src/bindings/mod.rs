@@ -21,13 +21,15 @@ use crate::{
     remote::{CredentialPlace, Remote},
 };
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(crate) struct Bindings {
+    format: String,
     pub(crate) bindings: Vec<Binding>,
     /// For each settings file that `install` edited, what was there before, as a JSON pointer
     /// to the deepest container, or null for no file. `uninstall` removes only what it made.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) found_in_settings: BTreeMap<PathBuf, BTreeMap<String, Option<String>>>,
+    pub(crate) found_in_settings: BTreeMap<String, BTreeMap<String, Option<String>>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -100,7 +102,11 @@ impl Bindings {
     }
 
     fn nearest(&self, folder: &Path) -> Option<&Binding> {
-        let above = self.bindings.iter().filter(|binding| folder.starts_with(&binding.project));
+        let above = self.bindings.iter().filter(|binding| {
+            // Comparing bytes first is much the cheaper, and rules out nearly all.
+            bytes(folder).starts_with(bytes(&binding.project))
+                && folder.starts_with(&binding.project)
+        });
         above.max_by_key(|binding| binding.project.as_os_str().len())
     }
 
@@ -151,4 +157,8 @@ impl Binding {
     pub(crate) fn last_run_file(&self, host: &str) -> PathBuf {
         self.state.join(format!("last-run-{host}"))
     }
+}
+
+fn bytes(path: &Path) -> &[u8] {
+    path.as_os_str().as_encoded_bytes()
 }

@@ -137,8 +137,10 @@ fn follow(bindings: &mut Bindings, old: &Path, new: &Path) -> Result<(Binding, P
         binding.notes = moved(binding.notes);
     }
     let records = std::mem::take(&mut bindings.found_in_settings);
-    bindings.found_in_settings =
-        records.into_iter().map(|(path, found)| (moved(path), found)).collect();
+    bindings.found_in_settings = records
+        .into_iter()
+        .map(|(path, found)| (moved(path.into()).display().to_string(), found))
+        .collect();
     bindings.put(binding.clone());
 
     // Each MCP entry names the project.

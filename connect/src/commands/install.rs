@@ -88,7 +88,7 @@ impl Changes {
         let mut outcome = work_out(&mut after)?;
         let mut diff = String::new();
         if self.dry_run {
-            let texts = [&before, &after].map(BindingsFile::text);
+            let texts = [&before, &after].map(crate::output::json);
             let name = file.path.to_string_lossy();
             diff =
                 outcome.plan.diff() + &crate::output::diff((&name, &texts[0]), (&name, &texts[1]));

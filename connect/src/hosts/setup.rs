@@ -158,7 +158,7 @@ impl Site {
             .map_err(|fault| plan::unusable(&path, &fault))?;
         edit.after = Some(text);
         if let Some(found) = found {
-            let records = bindings.found_in_settings.entry(path.clone()).or_default();
+            let records = bindings.found_in_settings.entry(places::as_text(&path)?).or_default();
             records.insert(part.to_string(), Some(found).filter(|_| !is_new));
             records.extend(has_new_version.then(|| (VERSION.to_owned(), None)));
         }
@@ -174,7 +174,7 @@ impl Site {
     ) -> Result<()> {
         for part in [Part::Mcp, Part::Hook] {
             let path = self.file(host, part);
-            let records = bindings.found_in_settings.entry(path.clone()).or_default();
+            let records = bindings.found_in_settings.entry(places::as_text(&path)?).or_default();
             let found = records.remove(&part.to_string()).unwrap_or(Some(String::new()));
             let has_our_version = records.remove(VERSION).is_some();
             let edit = self.edit(plan, &path)?;
