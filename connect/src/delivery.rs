@@ -1,15 +1,16 @@
 //! What a session is handed. The hook, the MCP server and the doctor all ask here.
 
-use std::{env, fs, time::Duration};
+use std::{fs, path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
-    Context, Result, Timestamp, WorkingSet,
+    Context, Error, Result, Timestamp, WorkingSet,
     context::{Brief, BriefOptions, PartialTarget},
     notes::{Note, Saved, Slot, Status, Writable},
     secret_shapes, shell,
 };
 
 use crate::{
+    bindings::Binding,
     places,
     remote::{HostedArgs, Remote},
     runtime,
@@ -34,33 +35,42 @@ pub(crate) fn notes_alone(scope: &Scope) -> Result<Context> {
 
 pub(crate) async fn fetch(scope: &Scope, remote: &Remote, timeout: Duration) -> Result<Context> {
     let mut set = WorkingSet::folder(&scope.notes).fall_back_to_local();
-    let keeps_snapshots = scope
-        .binding
-        .as_ref()
-        .filter(|binding| binding.snapshots && scope.remote() == Some(remote));
-    let snapshot = keeps_snapshots.map(|binding| binding.snapshot_file());
-    if let Some(path) = &snapshot {
-        set = set.snapshot(path).save_snapshot(path);
+    if let Some(path) = snapshot_file(scope, remote) {
+        set = set.snapshot(&path).save_snapshot(path);
     }
     let context = match remote.client(timeout) {
         Ok(client) => set.fetch(&client, remote.target.subject).await?,
         Err(cause) => set.unavailable(cause, Timestamp::now())?,
     };
-    // Access that was withdrawn must not come back with the next outage.
-    if let (Some(path), Some(401 | 403 | 404)) =
-        (snapshot, context.hosted.failure().and_then(|cause| cause.status()))
-    {
-        let _ = fs::remove_file(path);
-    }
+    context.hosted.failure().inspect(|failure| forget_if_refused(scope, remote, failure));
     Ok(context)
 }
 
+fn snapshot_file(scope: &Scope, remote: &Remote) -> Option<PathBuf> {
+    let binding = scope
+        .binding
+        .as_ref()
+        .filter(|binding| binding.snapshots && scope.remote() == Some(remote));
+    binding.map(Binding::snapshot_file)
+}
+
+/// Access that was withdrawn must not come back with the next outage.
+pub(crate) fn forget_if_refused(scope: &Scope, remote: &Remote, failure: &Error) {
+    if let (Some(401 | 403 | 404), Some(path)) = (failure.status(), snapshot_file(scope, remote)) {
+        let _ = fs::remove_file(path);
+    }
+}
+
 /// The context as a hook gives it.
-pub(crate) fn brief(scope: &Scope, context: &Context) -> Result<Brief> {
+pub(crate) fn brief(scope: &Scope, hosted: &HostedArgs, context: &Context) -> Result<Brief> {
     let saved_on = |digest| scope.open().ok()?.handoff_branch(digest);
     let handoff_branch = context.local.note(Slot::Handoff).sha256.and_then(saved_on);
     let mut options = BriefOptions {
-        program: program_word()?,
+        program: shell::quote_path(&places::program()?),
+        hosted_flags: match hosted.remote(scope.remote()) {
+            Ok(Some(remote)) if scope.remote() != Some(&remote) => remote.as_flags(),
+            _ => String::new(),
+        },
         folder_flag: match scope.binding {
             Some(_) => String::new(),
             None => format!(" --dir {}", shell::quote_path(&places::absolute(&scope.notes)?)),
@@ -71,14 +81,6 @@ pub(crate) fn brief(scope: &Scope, context: &Context) -> Result<Brief> {
     };
     options.footer = how_to_save(scope, &options);
     Ok(context.to_brief(&options))
-}
-
-/// Hosts run us by our full path, which works in the agent's shell whatever its `PATH`.
-fn program_word() -> Result<String> {
-    match env::args_os().next().map(std::path::PathBuf::from).filter(|path| path.is_absolute()) {
-        Some(path) => Ok(shell::quote_path(&path)),
-        None => Ok(shell::quote_path(&places::program()?)),
-    }
 }
 
 /// Worded as fact: hosts treat text that reads like a command as an injection.
@@ -124,7 +126,10 @@ pub(crate) fn notices_after(scope: &Scope, saved: &Saved) -> Vec<String> {
             note.status, note.path, advice.cause, advice.remedy
         ));
     }
-    for over in brief(scope, &context).map(|brief| brief.notes_over_cap).unwrap_or_default() {
+    for over in brief(scope, &HostedArgs::default(), &context)
+        .map(|brief| brief.notes_over_cap)
+        .unwrap_or_default()
+    {
         notices.push(format!(
             "the hook will leave out the {over} note: with the notes before it, it passes the hosts' cap of {} bytes; shorten one, or reorder with `connect slot set {over} --position 1`",
             BriefOptions::HOST_CAP_BYTES

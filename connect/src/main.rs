@@ -6,6 +6,7 @@ mod commands;
 mod delivery;
 mod doctor;
 mod git;
+mod hints;
 mod hosts;
 mod mcp;
 mod output;

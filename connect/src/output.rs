@@ -73,7 +73,7 @@ pub(crate) fn data(text: &str) -> Result<()> {
 
 pub(crate) fn message(text: &str) {
     // With stderr gone there is nowhere left to complain.
-    let _ = io::stderr().write_all(text.as_bytes());
+    let _ = io::stderr().write_all(crate::hints::placed(text).as_bytes());
 }
 
 /// Tells of something that the user may not expect.
@@ -87,10 +87,14 @@ pub(crate) fn warning(error: &Error) {
 }
 
 /// A unified diff between two named texts.
-pub(crate) fn diff((old_name, old): (&str, &str), (new_name, new): (&str, &str)) -> String {
+pub(crate) fn diff(
+    (old_name, old): (&str, &str),
+    (new_name, new): (&str, &str),
+    context_lines: usize,
+) -> String {
     // Past the time limit the diff is still right, only longer.
     let diff = similar::TextDiff::configure()
         .timeout(std::time::Duration::from_secs(1))
         .diff_lines(old, new);
-    diff.unified_diff().context_radius(2).header(old_name, new_name).to_string()
+    diff.unified_diff().context_radius(context_lines).header(old_name, new_name).to_string()
 }

@@ -34,8 +34,18 @@ pub(crate) fn here() -> Result<PathBuf> {
     Ok(if cfg!(windows) { resolved(&here)? } else { here })
 }
 
+/// This program, by the name that it was started under: a package manager's link outlives an upgrade.
 pub(crate) fn program() -> Result<PathBuf> {
-    env::current_exe().map_err(|cause| unknown("this program's path", &cause))
+    let real = env::current_exe().map_err(|cause| unknown("this program's path", &cause))?;
+    let invoked = PathBuf::from(env::args_os().next().unwrap_or_default());
+    if invoked == real {
+        return Ok(real);
+    }
+    let search = env::var_os("PATH").unwrap_or_default();
+    let mut candidates = env::split_paths(&search).map(|folder| folder.join(&invoked));
+    Ok(candidates
+        .find(|path| path.is_absolute() && path.canonicalize().is_ok_and(|found| found == real))
+        .unwrap_or(real))
 }
 
 /// An absolute path with links resolved, as far as the path exists.

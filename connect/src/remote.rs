@@ -6,7 +6,7 @@ use agenttool_sdk::{
     Authentication, Client, Code, CredentialSource, Error, IdentityId, Origin, ProjectId, Result,
     Subject,
     context::{PartialTarget, Target},
-    secret_shapes,
+    secret_shapes, shell,
 };
 use clap::Args;
 use serde::{Deserialize, Serialize};
@@ -43,6 +43,30 @@ impl Remote {
             client = client.ca_file(path);
         }
         Ok(client.build())
+    }
+
+    /// The flags that name it, for a model to read. A command's words could hold a secret.
+    pub(crate) fn as_flags(&self) -> String {
+        let Target { origin, subject: Subject { project_id, identity_id, authentication } } =
+            &self.target;
+        let path = |path: &PathBuf| {
+            shell::quote_path(&places::absolute(path).unwrap_or_else(|_| path.clone()))
+        };
+        let credential = match &self.credential {
+            CredentialPlace::Env(name) => format!("env {name}"),
+            CredentialPlace::File(file) => format!("file {}", path(file)),
+            _ => "command ARGV".to_owned(),
+        };
+        let ca_file = self
+            .ca_file
+            .as_ref()
+            .map(|file| format!(" --ca-file {}", path(file)))
+            .unwrap_or_default();
+        let plain = if origin.is_plain_http() { " --allow-loopback-http" } else { "" };
+        secret_shapes::mask(&format!(
+            "--origin {} --project-id {project_id} --identity-id {identity_id} --authentication {authentication} --credential-{credential}{ca_file}{plain}",
+            shell::quote(origin.as_str())
+        ))
     }
 
     /// The same, fit to store: it means the same from any directory, and holds no secret.

@@ -6,9 +6,9 @@ use agenttool_sdk::{Code, Error, Result, notes::Folder};
 use clap::Args;
 
 use crate::{
-    bindings::{Binding, BindingsFile},
+    bindings::{Binding, BindingsFile, Found},
     git::Repository,
-    places,
+    hints, places,
     remote::Remote,
 };
 
@@ -36,20 +36,26 @@ impl FolderArg {
     pub(crate) fn scope_at(&self, here: PathBuf, bindings: Option<&PathBuf>) -> Result<Scope> {
         let repository = Repository::around(&here);
         if let Some(notes) = self.dir.clone() {
+            hints::follow(&notes);
             return Ok(Scope { notes, binding: None, repository });
         }
         let file = bindings
             .cloned()
             .map_or_else(BindingsFile::of_user, |path| Ok(BindingsFile { path }))?;
-        let binding =
-            file.load()?.find(&here, repository.as_ref()).map(|found| found.binding.clone());
-        let binding = binding.ok_or_else(|| {
-            Error::new(
-                Code::MissingDirectory,
-                format_args!("no notes folder is named, and {} has no binding", here.display()),
-                "run `connect install --harness HOST` in the project, or pass --dir FOLDER; if the project moved, run `connect bindings move OLD NEW`",
-            )
-        })?;
+        let bindings = file.load()?;
+        let Some(Found { binding, .. }) = bindings.find(&here, repository.as_ref()) else {
+            let bind = "run `connect install --harness HOST` in the project, or pass --dir FOLDER";
+            let hint = match bindings.bindings.iter().any(|binding| !binding.project.exists()) {
+                true => format!(
+                    "if the project has moved, run `connect bindings move OLD NEW` to keep its notes; else {bind}"
+                ),
+                false => bind.to_owned(),
+            };
+            let message =
+                format_args!("no notes folder is named, and {} has no binding", here.display());
+            return Err(Error::new(Code::MissingDirectory, message, hint));
+        };
+        let binding = binding.clone();
         Ok(Scope { notes: binding.notes.clone(), binding: Some(binding), repository })
     }
 
@@ -60,7 +66,16 @@ impl FolderArg {
 
 impl Scope {
     pub(crate) fn open(&self) -> Result<Folder> {
-        Folder::open(&self.notes)
+        Folder::open(&self.notes).map_err(|fault| self.explained(fault))
+    }
+
+    /// A bound folder that is gone has lost its parents too, which `init` does not make.
+    pub(crate) fn explained(&self, fault: Error) -> Error {
+        match (&self.binding, fault.code()) {
+            (Some(_), Code::MissingRoot) => fault
+                .with_hint("restore it, or run `connect install --harness generic` for a new one"),
+            _ => fault,
+        }
     }
 
     pub(crate) fn remote(&self) -> Option<&Remote> {

@@ -126,7 +126,7 @@ fn a_bindings_file_of_format_1_opens_and_a_bad_one_is_left_untouched() {
         ),
     ] {
         user.write(BINDINGS, &text);
-        assert_has(&user.connect("install --harness codex").fails(1, code), &[cause]);
+        assert_has(&user.connect("install --harness generic").fails(1, code), &[cause]);
         assert_eq!(user.read(BINDINGS), text);
     }
     user.write(BINDINGS, stored);

@@ -78,8 +78,14 @@ fn past_the_cap_whole_records_are_named_first_and_the_user_is_told() {
     }
     assert_has(envelope["systemMessage"].as_str().unwrap(), &["handoff did not fit"]);
 
-    let command = top.split('`').nth(1).unwrap();
-    assert_eq!(user.run("sh").arg("-c").arg(command).ok().stdout, notes[2].1);
+    let suggested = |span| {
+        user.run("sh")
+            .arg("-c")
+            .arg(top.split('`').nth(span).unwrap())
+            .env("KEY", sandbox.bearer().expose_secret())
+    };
+    assert_eq!(suggested(1).ok().stdout, notes[2].1);
+    assert_has(&suggested(3).ok().stdout, &[&memories[0].1]);
 }
 
 #[test]
@@ -211,6 +217,23 @@ fn snapshots_are_opted_into_and_cover_only_an_outage() {
     user.connect("install --harness generic --snapshots").ok();
     hook().ok();
     assert_has(&in_outage(), &["from a snapshot", "REQUEST_FAILED", "Tuesdays"]);
-    assert_lacks(injected(&hook().env("KEY", "revoked").json()), "Tuesdays");
-    assert_lacks(&in_outage(), "Tuesdays");
+    for refused in [hook(), user.connect("")] {
+        hook().ok();
+        assert_lacks(&refused.env("KEY", "revoked").finish().stdout, "Tuesdays");
+        assert_lacks(&in_outage(), "Tuesdays");
+    }
+}
+
+#[test]
+fn the_users_codex_hook_speaks_until_the_projects_is_trusted() {
+    let user = with_handoff("codex");
+    user.connect("install --harness codex --user").ok();
+    let users = || user.connect("hook --harness codex --user").at("app").json();
+    assert_has(injected(&users()), &["Next: migrate."]);
+    assert_has(
+        &user.connect("doctor").at("app").ok().stdout,
+        &["project's hook has never run", "user's hook last ran"],
+    );
+    user.connect("hook --harness codex").at("app").ok();
+    assert_eq!(injected(&users()), "");
 }

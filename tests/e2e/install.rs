@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     mcp,
-    support::{BINARY, User, assert_has, assert_lacks, fake_key, injected},
+    support::{BINARY, User, assert_has, assert_lacks, injected},
 };
 
 /// Each host, its hook's file and place in it, and its MCP file.
@@ -16,6 +16,8 @@ const HOSTS: [(&str, &str, &str, &str); 4] = [
     ("cursor", ".cursor/hooks.json", "/hooks/sessionStart/0", ".cursor/mcp.json"),
     ("gemini", ".gemini/settings.json", "/hooks/SessionStart/0/hooks/0", ".gemini/settings.json"),
 ];
+
+const TARGET: &str = "--origin https://127.0.0.1:1 --project-id 11111111-0000-4000-8000-000000000000 --identity-id 22222222-0000-4000-8000-000000000000";
 
 fn project_files(user: &User) -> BTreeMap<PathBuf, String> {
     let files = user.files().into_iter().filter(|(path, _)| path.starts_with(user.path("app")));
@@ -95,6 +97,7 @@ fn only_our_entries_change_and_uninstalling_restores_every_byte() {
         "{\n  \"version\": 1,\n  \"mcpServers\": {},\n  \"hooks\": {\n    \"SessionStart\": [],\n    \"sessionStart\": []\n  }\n}\n",
         "\u{feff}// Mine.\r\n{\r\n\t\"hooks\": {\r\n\t\t/* first */\r\n\t\t\"SessionStart\": [\r\n\t\t\t{ \"hooks\": [{ \"command\": \"other\" }] } // keep\r\n\t\t],\r\n\t\t\"sessionStart\": [{ \"command\": \"other\" }]\r\n\t},\r\n\t\"mcpServers\": { \"other\": { \"command\": \"x\" } } // last\r\n}",
         "{\n  // Nothing yet.\n}\n",
+        "{\"mcpServers\":{\"x\":{\"url\":\"http://127.0.0.1/a\"}},\"hooks\":{ }}",
     ];
     let tomls = [
         "",
@@ -102,6 +105,7 @@ fn only_our_entries_change_and_uninstalling_restores_every_byte() {
         "# Mine.\r\n[mcp_servers.other]\r\ncommand = 'x'\r\n\r\n[tui]\r\n# end\r\n",
         "[mcp_servers]\n",
         "mcp_servers = {}\n",
+        "a.x = 1\nb = \"\"\"\n\"\"\"\r\na.y = 2\n",
     ];
     for (host, hook_file, _, mcp_file) in HOSTS {
         for (document, toml) in documents.into_iter().zip(tomls) {
@@ -164,7 +168,7 @@ fn settings_that_cannot_be_edited_are_untouched_and_the_fragment_is_printed() {
         (
             "claude-code",
             ".mcp.json",
-            "{\"mcpServers\": {\"connect\": {\"command\": \"theirs\"}}}",
+            "{\"mcpServers\": {\"connect\": {\"command\": \"/acme/connect\", \"args\": [\"mcp\"]}}}",
             "another MCP server",
         ),
         ("cursor", ".cursor/hooks.json", "{\n\"hooks\": []}", "line 2 is not an object"),
@@ -227,7 +231,7 @@ fn uninstalling_one_host_leaves_the_other_the_binding_and_the_notes() {
 #[test]
 fn a_dry_run_shows_the_diff_and_no_key() {
     let user = User::new();
-    user.write("app/.mcp.json", format!("{{\n  \"key\": \"{}\"\n}}\n", fake_key()));
+    user.write("app/.mcp.json", r#"{"env":{"PGPASSWORD":"hunter2"}}"#);
     let before = user.files();
     let diff = user.connect("install --harness claude-code --dry-run").at("app").ok().stdout;
     assert_has(
@@ -240,7 +244,7 @@ fn a_dry_run_shows_the_diff_and_no_key() {
             "nothing was changed",
         ],
     );
-    assert_lacks(&diff, &fake_key());
+    assert_lacks(&diff, "hunter2");
     assert_eq!(user.files(), before);
 }
 
@@ -265,6 +269,14 @@ fn a_user_install_serves_bound_projects_and_is_silent_elsewhere() {
     user.connect("install --harness generic --write none").at("app").ok();
     assert_eq!(tools("app").len(), 4);
 
+    for command in ["install", "uninstall"] {
+        user.connect(command).args("--harness codex").fails(2, "INVALID_OPTION");
+    }
+    user.connect("install --harness codex --user --write memory").ok();
+    user.connect("install --harness codex --user").ok();
+    user.connect("install --harness generic --credential-env AT_KEY").args(TARGET).at("app").ok();
+    assert_has(&user.read(".codex/config.toml"), &["--write\", \"memory", "AT_KEY"]);
+
     user.connect("uninstall --harness codex --user").ok();
     assert!(!user.path(".codex").exists() && !user.path(".agents").exists());
 }
@@ -279,9 +291,8 @@ fn entries_name_the_credentials_variable_and_the_hook_line_stays() {
     let hooks =
         || HOSTS.map(|(_, file, at, _)| user.json(&format!("app/{file}")).pointer(at).cloned());
     let before = hooks();
-    let target = "--origin https://127.0.0.1:1 --project-id 11111111-0000-4000-8000-000000000000 --identity-id 22222222-0000-4000-8000-000000000000";
     user.connect("install --harness codex --write handoff --credential-env AT_KEY")
-        .args(target)
+        .args(TARGET)
         .at("app")
         .env("AT_KEY", "hunter2")
         .ok();
@@ -354,4 +365,14 @@ fn plans_are_printed_in_local_starters_formats_and_install_nothing() {
     user.connect("adapter --dir notes").fails(2, "INVALID_HARNESS");
     user.connect("adapter --dir absent --harness codex").fails(1, "missing_root");
     assert_eq!(user.files(), before);
+}
+
+#[test]
+fn a_linked_program_is_recorded_by_its_link_and_notes_in_the_project_stay_out_of_git() {
+    let user = User::new();
+    user.repository("app");
+    symlink(BINARY, user.path("connect")).unwrap();
+    user.run(user.path("connect")).args("install --harness claude-code --dir notes").at("app").ok();
+    assert_eq!(server_argv(&user, "app/.mcp.json")[0], user.path("connect").to_str().unwrap());
+    assert_eq!(user.git("app", "status --porcelain"), "");
 }

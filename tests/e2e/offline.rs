@@ -109,7 +109,7 @@ fn an_outage_falls_back_to_the_snapshot_and_a_refusal_does_not() {
 #[test]
 fn a_snapshot_that_cannot_be_saved_is_told() {
     let (user, sandbox) = saved();
-    for path in ["no/such/folder", "notes"] {
+    for path in ["no/such/folder", "notes", "notes/handoff.md"] {
         user.against(&sandbox, &format!("--save-snapshot {path}")).fails(1, "write_failed");
     }
     let outcome = user.against(&sandbox, "--save-snapshot notes --fallback local").ok();

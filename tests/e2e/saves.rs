@@ -141,6 +141,11 @@ fn an_edit_that_loses_a_race_keeps_its_draft() {
         edit(&format!("echo Mine. > $1; echo Theirs. > {NOTE}")).fails(1, "write_conflict");
     let draft = stderr.split("kept in ").nth(1).unwrap().split(';').next().unwrap();
     assert_eq!((user.read(draft).as_str(), user.read(NOTE).as_str()), ("Mine.\n", "Theirs.\n"));
+    edit(&format!("echo {} > $1", fake_key())).fails(1, "secret_refused");
+    assert_has(
+        &user.connect("doctor --dir notes").ok().stdout,
+        &["not saved, and holds what looks like an Anthropic key"],
+    );
 }
 
 #[test]
@@ -202,7 +207,10 @@ fn a_save_that_will_not_be_delivered_says_so() {
     let user = User::with_notes();
     let manifest = user.read("notes/manifest.json");
     let append = |text: &str| user.connect("memory --dir notes --append").input(text).ok().stderr;
-    assert_has(&append("A fact."), &["not delivered (disabled)", "connect slot enable memory"]);
+    assert_has(
+        &append("A fact."),
+        &["not delivered (disabled)", "connect slot enable memory --dir notes"],
+    );
     assert_eq!(user.read("notes/manifest.json"), manifest);
 
     user.connect("slot enable memory --dir notes").ok();

@@ -154,8 +154,8 @@ impl Binding {
     }
 
     /// An empty file whose time is that of the hook's last run for this host.
-    pub(crate) fn last_run_file(&self, host: &str) -> PathBuf {
-        self.state.join(format!("last-run-{host}"))
+    pub(crate) fn last_run_file(&self, host: &str, is_user: bool) -> PathBuf {
+        self.state.join(format!("last-run-{host}{}", if is_user { "-user" } else { "" }))
     }
 }
 

@@ -6,6 +6,7 @@ use agenttool_sdk::{Client, Context, Result, Timestamp, WorkingSet};
 use clap::{Args, ValueEnum};
 
 use crate::{
+    delivery, hints,
     output::{self, DocumentFormat},
     remote::HostedArgs,
     runtime,
@@ -49,7 +50,16 @@ enum Fallback {
 
 impl Print {
     pub(crate) fn run(self) -> Result<String> {
-        let context = self.assemble()?;
+        let scope = self.folder.scope()?;
+        let outcome = self.assemble(&scope);
+        if let Some(failure) =
+            outcome.as_ref().map_or_else(Some, |context| context.hosted.failure())
+            && let Ok(Some(remote)) = self.hosted.remote(scope.remote())
+        {
+            delivery::forget_if_refused(&scope, &remote, failure);
+        }
+        let mut context = outcome.map_err(|fault| scope.explained(fault))?;
+        hints::place_remedies(&mut context.local.sources);
         context
             .hosted
             .failure()
@@ -59,9 +69,8 @@ impl Print {
         Ok(render(&context, self.format))
     }
 
-    fn assemble(&self) -> Result<Context> {
-        let scope = self.folder.scope()?;
-        let set = self.working_set(&scope);
+    fn assemble(&self, scope: &Scope) -> Result<Context> {
+        let set = self.working_set(scope);
         let timeout = self.timeout.unwrap_or(Client::DEFAULT_TIMEOUT);
         match if self.offline { None } else { self.hosted.remote(scope.remote())? } {
             Some(_) if self.snapshot.is_some() && self.fallback.is_none() => Err(usage::conflict(

@@ -67,6 +67,7 @@ fn diff(folder: &Folder, slot: Writable, version: Option<u64>) -> Result<String>
     Ok(output::diff(
         (&format!("{slot}, kept"), &then),
         (&format!("{slot}, now"), now.text().unwrap_or_default()),
+        3,
     ))
 }
 

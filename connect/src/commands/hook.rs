@@ -1,6 +1,7 @@
 //! `hook`: a session's context, in its host's envelope. It always exits 0.
 
 use std::{
+    env,
     ffi::OsString,
     fs::File,
     path::{Path, PathBuf},
@@ -61,22 +62,23 @@ impl Hook {
         let here = payload.folder().map_or_else(places::here, Ok)?;
         let scope = self.folder.scope_at(here.clone(), self.bindings.as_ref())?;
         if let Some(binding) = &scope.binding {
-            record_run(binding, self.harness);
-            if self.is_outranked(reader, &here) {
+            record_run(binding, self.harness, self.user);
+            if self.is_outranked(reader, binding, &here) {
                 return Ok(reader.envelope("", None));
             }
         }
         let context = match self.offline {
-            true => delivery::notes_alone(&scope)?,
-            false => delivery::context(&scope, &self.hosted, delivery::HOOK_TIMEOUT)?,
+            true => delivery::notes_alone(&scope),
+            false => delivery::context(&scope, &self.hosted, delivery::HOOK_TIMEOUT),
         };
+        let context = context.map_err(|fault| scope.explained(fault))?;
         context
             .hosted
             .failure()
             .into_iter()
             .chain(&context.snapshot_not_saved)
             .for_each(output::warning);
-        let brief = delivery::brief(&scope, &context)?;
+        let brief = delivery::brief(&scope, &self.hosted, &context)?;
         let message = (!brief.warnings.is_empty()).then(|| {
             format!("connect: {}. `connect doctor` says what to do.", brief.warnings.join("; "))
         });
@@ -85,11 +87,18 @@ impl Hook {
 
     /// Of our hooks that one session starts, only the first of these speaks: the host's own before
     /// a borrowed one, and the project's before the user's.
-    fn is_outranked(&self, reader: &Host, here: &Path) -> bool {
+    fn is_outranked(&self, reader: &Host, binding: &Binding, here: &Path) -> bool {
         let mut ranks =
             [reader, self.harness].into_iter().flat_map(|host| [(host, false), (host, true)]);
         let is_installed = |(host, is_user): (&Host, bool)| {
-            let site = if is_user { Site::user().ok()? } else { Site::project(here) };
+            if host.skips_new_hooks && !binding.last_run_file(host.name, is_user).exists() {
+                return None;
+            }
+            // Claude Code's session may have moved from where its settings were read.
+            let started_in = env::var_os("CLAUDE_PROJECT_DIR")
+                .filter(|_| *host == CLAUDE_CODE)
+                .map_or(here.into(), PathBuf::from);
+            let site = if is_user { Site::user().ok()? } else { Site::project(started_in) };
             let argv = site.installed(host, Part::Hook).ok()??;
             // In the home directory the two sites are one file; and a moved program runs no more.
             (argv.contains(&"--user".to_owned()) == is_user && Path::new(&argv[0]).is_file())
@@ -103,8 +112,9 @@ impl Hook {
 }
 
 /// For `doctor`. A hook that cannot record its run still has a job to do.
-fn record_run(binding: &Binding, host: &Host) {
-    let file = File::options().append(true).create(true).open(binding.last_run_file(host.name));
+fn record_run(binding: &Binding, host: &Host, is_user: bool) {
+    let file =
+        File::options().append(true).create(true).open(binding.last_run_file(host.name, is_user));
     let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
 }
 

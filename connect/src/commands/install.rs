@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use agenttool_sdk::{
-    Result, Timestamp,
+    Code, Error, Result, Timestamp,
     notes::{Folder, Manifest, Policy, Slot},
 };
 use clap::Args;
@@ -12,11 +12,7 @@ use serde_json::json;
 use crate::{
     bindings::{Binding, Bindings, BindingsFile, WriteMode},
     git::Repository,
-    hosts::{
-        AnyHost, Host,
-        plan::Plan,
-        setup::{Site, Wanted},
-    },
+    hosts::{AnyHost, Host, git_exclude, plan::Plan, setup::Site},
     output::Report,
     places,
     remote::{HostedArgs, Remote},
@@ -90,8 +86,8 @@ impl Changes {
         if self.dry_run {
             let texts = [&before, &after].map(crate::output::json);
             let name = file.path.to_string_lossy();
-            diff =
-                outcome.plan.diff() + &crate::output::diff((&name, &texts[0]), (&name, &texts[1]));
+            diff = outcome.plan.diff()
+                + &crate::output::diff((&name, &texts[0]), (&name, &texts[1]), 3);
         } else if after != before
             || outcome.plan.changes().next().is_some()
             || outcome.binding.is_some()
@@ -129,22 +125,22 @@ impl Changes {
 }
 
 /// The project that the current directory is in, and its binding if it has one.
-///
-/// A subfolder belongs to a bound project only within the same repository, so that binding the
-/// home directory does not capture every project under it.
 pub(crate) fn project_here(bindings: &Bindings) -> Result<(PathBuf, Option<Binding>)> {
     let here = places::here()?;
-    let repository = Repository::around(&here);
-    let floor = repository.as_ref().map_or(&here, |repository| &repository.root);
-    Ok(
-        match bindings
-            .find(&here, repository.as_ref())
-            .filter(|found| found.root.starts_with(floor))
-        {
-            Some(found) => (found.root, Some(found.binding.clone())),
-            None => (here, None),
-        },
-    )
+    let found = bindings.find(&here, Repository::around(&here).as_ref());
+    Ok(found.map_or((here, None), |found| (found.root, Some(found.binding.clone()))))
+}
+
+/// The project to change or bind: as [`project_here`], but only within one repository. So a
+/// project under a bound folder gets notes of its own.
+pub(crate) fn project_to_bind(bindings: &Bindings) -> Result<(PathBuf, Binding)> {
+    let here = places::here()?;
+    let floor =
+        Repository::around(&here).map_or_else(|| here.clone(), |repository| repository.root);
+    match project_here(bindings)? {
+        (root, Some(binding)) if root.starts_with(floor) => Ok((root, binding)),
+        _ => bindings.propose(&here).map(|binding| (here, binding)),
+    }
 }
 
 impl Install {
@@ -162,13 +158,20 @@ impl Install {
                 self.bind(bindings).map(|(root, binding)| (Site::project(root), Some(binding)))?
             }
         };
-        let write =
-            binding.as_ref().map(|binding| binding.write).or(self.write).unwrap_or(WriteMode::Both);
+        let mut write = binding.as_ref().map(|binding| binding.write).or(self.write);
         let mut plan = Plan::default();
         match self.harness.0 {
+            Some(_) if !self.user && site.is_home() => {
+                let hint =
+                    "run it in a project, or add --user to set the host up for every bound project";
+                return Err(usage::conflict(
+                    "the home directory's settings apply to every project",
+                    hint,
+                ));
+            }
             Some(host) => {
-                let credential_variable = binding.as_ref().and_then(Binding::credential_variable);
-                site.install(host, &Wanted { write, credential_variable }, bindings, &mut plan)?;
+                site.install(host, write, bindings, &mut plan)?;
+                write = Some(site.write_mode(host, write));
             }
             None if self.user => {
                 return Err(usage::conflict("--user needs a real host", "name it with --harness"));
@@ -178,14 +181,16 @@ impl Install {
         // The options are the project's, so a change reaches its other hosts too.
         if let Some(binding) = &binding {
             site.refresh(binding, bindings, &mut plan)?;
+            if is_unmade(&binding.notes) {
+                git_exclude::set(&mut plan, &site.root, &binding.notes, true)?;
+            }
         }
-        let closing = self.closing(binding.as_ref(), write, &plan);
+        let closing = self.closing(binding.as_ref(), write.unwrap_or(WriteMode::Both), &plan);
         Ok(Outcome { site, binding, plan, closing })
     }
 
     fn bind(&self, bindings: &mut Bindings) -> Result<(PathBuf, Binding)> {
-        let (root, known) = project_here(bindings)?;
-        let mut binding = known.map_or_else(|| bindings.propose(&root), Ok)?;
+        let (root, mut binding) = project_to_bind(bindings)?;
         if let Some(dir) = &self.dir {
             binding.notes = places::as_text(&places::absolute(dir)?)?.into();
         }
@@ -194,6 +199,17 @@ impl Install {
         binding.hosted =
             self.hosted.remote(binding.hosted.as_ref())?.map(Remote::storable).transpose()?;
         if !is_unmade(&binding.notes) {
+            if !binding.notes.join(Manifest::FILE_NAME).exists() {
+                let message = format_args!(
+                    "{} is not empty and is not a notes folder",
+                    binding.notes.display()
+                );
+                return Err(Error::new(
+                    Code::AlreadyExists,
+                    message,
+                    "name a new folder, or leave --dir out",
+                ));
+            }
             Folder::open(&binding.notes)?.status(Timestamp::now())?;
         }
         bindings.put(binding.clone());
@@ -229,6 +245,8 @@ pub(crate) fn describe(binding: &Binding) -> String {
     let mut text = format!("Notes: {}\n", binding.notes.display());
     if is_unmade(&binding.notes) {
         text += "The folder is new: its handoff comes first and has no age limit, and memory is enabled.\n";
+    } else {
+        text += "The folder was there already, and its notes are kept as they are.\n";
     }
     if let Some(Remote { target, .. }) = &binding.hosted {
         text += &format!(
@@ -272,6 +290,16 @@ impl Uninstall {
                 project_here(bindings).map(|(root, binding)| (Site::project(root), binding))?
             }
         };
+        // Entries that outlived their binding are here, whatever is bound above.
+        let here = Site::project(places::here()?);
+        let site =
+            if !self.user && here.hosts().any(|host| host == self.harness) { here } else { site };
+        if !self.user && site.is_home() {
+            return Err(usage::conflict(
+                "the home directory's settings apply to every project",
+                "add --user to remove those",
+            ));
+        }
         let mut plan = Plan::default();
         site.uninstall(self.harness, bindings, &mut plan)?;
 

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use crate::{
     bindings::Binding,
+    hints,
     output::{self, DocumentFormat, Report},
     scope::FolderArg,
     usage,
@@ -49,7 +50,8 @@ pub(crate) struct Status {
 impl Status {
     pub(crate) fn run(self) -> Result<String> {
         let (scope, now) = (self.folder.scope()?, Timestamp::now());
-        let status = scope.open()?.status(now)?;
+        let mut status = scope.open()?.status(now)?;
+        hints::place_remedies(&mut status.sources);
         let mut report = json!(status);
         let mut heading = String::new();
         if let Some(Binding { project, notes, .. }) = &scope.binding {
@@ -77,7 +79,10 @@ fn status_table(status: &FolderStatus, now: Timestamp) -> String {
     }
     for note in &status.sources {
         if let (Slot::Handoff | Slot::Memory, Some(sha256)) = (note.id, note.sha256) {
-            text += &format!("To replace the {0}: connect {0} --expect {sha256}\n", note.id);
+            text += &hints::placed(&format!(
+                "To replace the {0}: `connect {0} --expect {sha256}`\n",
+                note.id
+            ));
         }
     }
     text
@@ -94,7 +99,8 @@ pub(crate) struct Render {
 
 impl Render {
     pub(crate) fn run(self) -> Result<String> {
-        let local = self.folder.open()?.render(Timestamp::now())?;
+        let mut local = self.folder.open()?.render(Timestamp::now())?;
+        hints::place_remedies(&mut local.sources);
         Ok(match self.format {
             DocumentFormat::Markdown => local.to_markdown(),
             DocumentFormat::Json => output::json(&local),

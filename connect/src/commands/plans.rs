@@ -189,7 +189,7 @@ impl Delivery {
             create("binding.json", output::json(&binding)),
         ];
         if self.transport == Transport::Mcp {
-            let server = host.server(&lines.argv(&format!("mcp --write {}", self.write)), None);
+            let server = host.server(&lines.argv(&format!("mcp --write {}", self.write)), &[]);
             files
                 .push(merge(host.mcp_files[0], host.server_text(Some("agenttool_local"), &server)));
         }

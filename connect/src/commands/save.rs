@@ -15,10 +15,13 @@ use agenttool_sdk::{
 use clap::Args;
 
 use crate::{
-    delivery,
+    delivery, hints,
     output::{self, Report},
     scope::{FolderArg, Scope},
 };
+
+/// Starts the name of the file that `--edit` works on.
+pub(crate) const DRAFT_PREFIX: &str = "draft-";
 
 #[derive(Debug, Args)]
 pub(crate) struct Save {
@@ -92,9 +95,9 @@ pub(crate) fn apply(
 pub(crate) fn receipt(scope: &Scope, saved: &Saved, report: Report) -> String {
     delivery::notices_after(scope, saved).iter().for_each(|notice| output::note(notice));
     report.render(saved, || {
-        let undo = saved
-            .kept_as
-            .map(|version| format!("To undo: connect restore {} {version}\n", saved.source));
+        let undo = saved.kept_as.map(|version| {
+            hints::placed(&format!("To undo: `connect restore {} {version}`\n", saved.source))
+        });
         format!(
             "Saved the {} note: {} bytes, SHA-256 {}\n{}",
             saved.source,
@@ -151,7 +154,7 @@ fn edit(
     };
     let failed = |cause| private_file::write_failed(folder.path(), &cause);
     let draft = tempfile::Builder::new()
-        .prefix(&format!("draft-{slot}-"))
+        .prefix(&format!("{DRAFT_PREFIX}{slot}-"))
         .suffix(".md")
         .tempfile_in(folder.path());
     let mut draft = draft.map_err(failed)?.into_temp_path();

@@ -15,12 +15,12 @@ use crate::{
 };
 
 pub(super) fn check_entries(checkup: &mut Checkup, binding: &Binding) -> Result<()> {
-    let root = match project_here(&BindingsFile::of_user()?.load()?)? {
-        (root, Some(_)) => root,
-        (_, None) => binding.project.clone(),
-    };
+    let (root, _) = project_here(&BindingsFile::of_user()?.load()?)?;
     let mut is_any_installed = false;
-    for site in [Site::project(root), Site::user()?] {
+    for site in [Site::project(root), Site::user()?]
+        .into_iter()
+        .filter(|site| site.is_user || !site.is_home())
+    {
         for host in HOSTS {
             is_any_installed |= check_host(checkup, &site, host, binding);
         }
@@ -64,7 +64,9 @@ fn check_host(checkup: &mut Checkup, site: &Site, host: &'static Host, binding: 
         }
     }
     if entries[0].1.is_some() {
-        match fs::metadata(binding.last_run_file(host.name)).and_then(|found| found.modified()) {
+        match fs::metadata(binding.last_run_file(host.name, site.is_user))
+            .and_then(|found| found.modified())
+        {
             Ok(time) => checkup.ok(
                 host.name,
                 format!(
@@ -100,7 +102,7 @@ pub(super) fn try_hook(checkup: &mut Checkup, scope: &Scope, hosted: &HostedArgs
             ),
         );
     }
-    let brief = checkup.passed("hook", delivery::brief(scope, &context))?;
+    let brief = checkup.passed("hook", delivery::brief(scope, hosted, &context))?;
     checkup.ok(
         "hook",
         format!(

@@ -59,7 +59,12 @@ impl Checkup {
         message: String,
         remedy: impl Into<String>,
     ) {
-        self.findings.push(Finding { level, area, message, remedy: Some(remedy.into()) });
+        self.findings.push(Finding {
+            level,
+            area,
+            message,
+            remedy: Some(crate::hints::placed(&remedy.into())),
+        });
     }
 
     /// Records a failure as a problem.
@@ -123,7 +128,7 @@ impl Doctor {
                 );
                 hosts::check_entries(&mut checkup, binding)?;
             }
-            if notes::check(&mut checkup, &scope.notes).is_some() {
+            if notes::check(&mut checkup, &scope).is_some() {
                 hosts::try_hook(&mut checkup, &scope, &self.hosted);
             }
         }

@@ -10,13 +10,14 @@ use agenttool_sdk::{
 };
 
 use super::{Checkup, Level};
+use crate::{commands::save::DRAFT_PREFIX, scope::Scope};
 
 /// Gives nothing if the folder cannot be read at all.
-pub(super) fn check(checkup: &mut Checkup, path: &Path) -> Option<()> {
-    if !check_mode(checkup, path) {
+pub(super) fn check(checkup: &mut Checkup, scope: &Scope) -> Option<()> {
+    if !check_mode(checkup, &scope.notes) {
         return None;
     }
-    let (folder, now) = (checkup.passed("folder", Folder::open(path))?, Timestamp::now());
+    let (folder, now) = (checkup.passed("folder", scope.open())?, Timestamp::now());
     let local = checkup.passed("manifest", folder.render(now))?;
     checkup.ok(
         "folder",
@@ -28,6 +29,7 @@ pub(super) fn check(checkup: &mut Checkup, path: &Path) -> Option<()> {
     folder.lock_paths().into_iter().for_each(|lock| check_lock(checkup, &lock));
     local.sources.iter().for_each(|note| check_note(checkup, note));
     check_secrets(checkup, &folder, now);
+    check_drafts(checkup, &folder);
     Some(())
 }
 
@@ -118,6 +120,32 @@ fn check_secrets(checkup: &mut Checkup, folder: &Folder, now: Timestamp) {
                     format!("run `connect history {slot} --purge`"),
                 );
             }
+        }
+    }
+}
+
+fn check_drafts(checkup: &mut Checkup, folder: &Folder) {
+    for entry in fs::read_dir(folder.path()).into_iter().flatten().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        if name.starts_with(DRAFT_PREFIX) {
+            let text =
+                private_file::read_text(&entry.path(), Folder::MAX_FILE_BYTES).unwrap_or_default();
+            let (level, what) = match secret_shapes::find(&text) {
+                Some(found) => {
+                    (Level::Problem, format!(", and holds what looks like {}", found.kind))
+                }
+                None => (Level::Warning, String::new()),
+            };
+            let remedy = format!(
+                "save what you need of it, then run `rm {}`",
+                shell::quote_path(&entry.path())
+            );
+            checkup.found(
+                level,
+                "drafts",
+                format!("{name} is an edit that was not saved{what}"),
+                remedy,
+            );
         }
     }
 }

@@ -93,10 +93,10 @@ impl Host {
         })
     }
 
-    /// The MCP entry that runs `argv`, passing on `credential_variable`.
-    pub(crate) fn server(&self, argv: &[String], credential_variable: Option<&str>) -> Value {
+    /// The MCP entry that runs `argv`, passing on the variables that hold credentials.
+    pub(crate) fn server(&self, argv: &[String], variables: &[&str]) -> Value {
         let McpForm::Json { is_typed, variable: [before, after], expands, .. } = self.mcp else {
-            let names: Vec<_> = credential_variable.into_iter().chain(AMBIENT_VARIABLES).collect();
+            let names: Vec<_> = variables.iter().chain(&AMBIENT_VARIABLES).collect();
             return json!({ "command": argv[0], "args": argv[1..], "env_vars": names });
         };
         let mut server = if is_typed { json!({ "type": "stdio" }) } else { json!({}) };
@@ -105,8 +105,8 @@ impl Host {
                 true => (json!("/bin/sh"), json!(["-c", format!("exec {}", shell_line(argv))])),
                 false => (json!(argv[0]), json!(argv[1..])),
             };
-        if let Some(name) = credential_variable {
-            server["env"] = json!({ name: format!("{before}{name}{after}") });
+        for name in variables {
+            server["env"][name] = format!("{before}{name}{after}").into();
         }
         server
     }
@@ -137,8 +137,9 @@ fn argv_of(entry: &Value) -> Option<Vec<String>> {
 
 /// The argument vector of an MCP entry, if it is one that `install` wrote.
 pub(crate) fn our_server(entry: &Value) -> Option<Vec<String>> {
-    argv_of(entry)
-        .filter(|argv| is_our_program(argv) && argv.get(1).is_some_and(|word| word == "mcp"))
+    argv_of(entry).filter(|argv| {
+        is_our_program(argv) && argv.get(1..3).is_some_and(|words| words == ["mcp", "--write"])
+    })
 }
 
 /// By name, so that an entry is still ours after the program has moved.

@@ -10,7 +10,7 @@ use crate::git::Repository;
 const MARK: &str = "# Added by connect install\n";
 
 /// Adds or removes the line that ignores `file`, if it is in a repository.
-pub(super) fn set(plan: &mut Plan, root: &Path, file: &Path, is_ignored: bool) -> Result<()> {
+pub(crate) fn set(plan: &mut Plan, root: &Path, file: &Path, is_ignored: bool) -> Result<()> {
     let Some(repository) = Repository::around(root) else { return Ok(()) };
     let (Some(list), Ok(relative)) =
         (repository.exclude_file(), file.strip_prefix(&repository.root))

@@ -110,11 +110,13 @@ impl JsonDocument {
         let (head, tail) =
             (self.text[..items[index].start].trim_end(), &self.text[end..whole.end - 1]);
         let mut cut = head.len()..end;
-        if head.len() == whole.start + 1 && tail.trim().is_empty() {
-            cut.end = whole.end - 1;
-        } else if head.rsplit('\n').next().is_some_and(|line| line.contains("//"))
-            && !tail.trim_start_matches([',', ' ', '\r']).starts_with('\n')
+        let follows_comment =
+            !parsed.tokens.iter().flatten().any(|token| token.end() == head.len());
+        if head.len() == whole.start + 1
+            && tail == [self.newline(), self.indent_at(whole.start)].concat()
         {
+            cut.end = whole.end - 1;
+        } else if follows_comment && !tail.trim_start_matches([',', ' ', '\r']).starts_with('\n') {
             // Joining the lines could put what follows inside a comment.
             cut.start = items[index].start;
         }
@@ -170,7 +172,7 @@ impl JsonDocument {
     }
 
     fn newline(&self) -> &'static str {
-        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+        super::toml_document::newline(&self.text)
     }
 
     fn indent_unit(&self) -> &str {

@@ -1,7 +1,7 @@
 //! Agent hosts, as rows of one table. Adding a host is mostly adding a row.
 
 pub(crate) mod entries;
-mod git_exclude;
+pub(crate) mod git_exclude;
 mod json_document;
 pub(crate) mod payload;
 pub(crate) mod plan;
@@ -25,6 +25,8 @@ pub(crate) struct Host {
     pub(crate) mcp: McpForm,
     /// What the host wants from the user before it runs what `install` adds.
     pub(crate) trust_step: &'static str,
+    /// Whether a hook in its settings may silently not run, pending that step.
+    pub(crate) skips_new_hooks: bool,
     pub(crate) documentation: &'static str,
 }
 
@@ -70,6 +72,7 @@ pub(crate) const CLAUDE_CODE: Host = Host {
     },
     mcp: McpForm::Json { is_typed: true, variable: ["${", ":-}"], expands: "${", workspace: None },
     trust_step: "start a new session, trust the folder, and approve the `connect` MCP server when asked",
+    skips_new_hooks: false,
     documentation: "https://code.claude.com/docs/en/hooks",
 };
 
@@ -87,6 +90,7 @@ const CODEX: Host = Host {
     },
     mcp: McpForm::Toml,
     trust_step: "trust the project, then trust the hook under /hooks; until then it is skipped",
+    skips_new_hooks: true,
     documentation: "https://learn.chatgpt.com/docs/hooks",
 };
 
@@ -104,6 +108,7 @@ pub(crate) const CURSOR: Host = Host {
         workspace: Some("${workspaceFolder}"),
     },
     trust_step: "trust the workspace, turn on the `connect` MCP server in its settings, and start a new conversation",
+    skips_new_hooks: false,
     documentation: "https://cursor.com/docs/hooks",
 };
 
@@ -122,6 +127,7 @@ const GEMINI: Host = Host {
     },
     mcp: McpForm::Json { is_typed: false, variable: ["${", "}"], expands: "$", workspace: None },
     trust_step: "start a new session, trust the folder, and accept its warning about the new hook",
+    skips_new_hooks: false,
     documentation: "https://github.com/google-gemini/gemini-cli/tree/main/docs/hooks",
 };
 

@@ -1,6 +1,7 @@
 //! Changes to several files, all worked out before any is made.
 
 use std::{
+    collections::HashSet,
     fs,
     io::{self, ErrorKind},
     path::{Path, PathBuf},
@@ -9,7 +10,6 @@ use std::{
 use agenttool_sdk::{
     Code, Error, Result,
     private_file::{self, Staged},
-    secret_shapes,
 };
 
 use crate::{output, places};
@@ -98,7 +98,8 @@ impl Plan {
         self.edits.iter().filter(|edit| edit.before != edit.after)
     }
 
-    /// Settings hold other tools' keys, which the lines around a change could show.
+    /// Settings hold other tools' passwords, so it shows no line around a change and no long value
+    /// that was there before.
     pub(crate) fn diff(&self) -> String {
         let diff = |edit: &Edit| {
             let name = edit.path.to_string_lossy();
@@ -106,9 +107,11 @@ impl Plan {
                 Some(text) => (&*name, text.as_str()),
                 None => ("/dev/null", ""),
             });
-            output::diff(before, after)
+            let in_both = &values(before.1) & &values(after.1);
+            let hide = |piece| if in_both.contains(piece) { "..." } else { piece };
+            output::diff(before, after, 0).split('"').map(hide).collect::<Vec<_>>().join("\"")
         };
-        secret_shapes::mask(&self.changes().map(diff).collect::<String>())
+        self.changes().map(diff).collect()
     }
 
     /// Makes each change atomically, and removes folders below `root` that deletions leave empty.
@@ -126,6 +129,15 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+/// The stretches between quotes that are long enough to be a secret, and are not keys.
+fn values(text: &str) -> HashSet<&str> {
+    let (pieces, next_pieces) = (text.split('"'), text.split('"').skip(1));
+    let is_value = |&(piece, next): &(&str, &str)| {
+        piece.len() >= 6 && !piece.contains('\n') && !next.starts_with(':')
+    };
+    pieces.zip(next_pieces).filter(is_value).map(|(piece, _)| piece).collect()
 }
 
 pub(super) fn unusable(path: &Path, cause: &dyn std::fmt::Display) -> Error {

@@ -1,8 +1,12 @@
 //! Works out what installing or uninstalling one host changes.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
 
 use agenttool_sdk::{Result, shell};
+use clap::ValueEnum;
 
 use super::{
     HOSTS, Host, McpForm,
@@ -14,6 +18,7 @@ use super::{
 };
 use crate::{
     bindings::{Binding, Bindings, BindingsFile, WriteMode},
+    git::Repository,
     output, places,
 };
 
@@ -25,12 +30,6 @@ const VERSION: &str = "version";
 pub(crate) struct Site {
     pub(crate) root: PathBuf,
     pub(crate) is_user: bool,
-}
-
-/// What the entries say beyond where the program is.
-pub(crate) struct Wanted<'a> {
-    pub(crate) write: WriteMode,
-    pub(crate) credential_variable: Option<&'a str>,
 }
 
 impl Site {
@@ -82,12 +81,34 @@ impl Site {
         Ok(argv)
     }
 
-    fn server(&self, host: &Host, wanted: &Wanted<'_>) -> Result<serde_json::Value> {
-        let mut argv = self.argv(&["mcp", "--write", &wanted.write.to_string()])?;
+    /// With no `write`, an entry that is there keeps its own.
+    pub(crate) fn write_mode(&self, host: &Host, write: Option<WriteMode>) -> WriteMode {
+        let installed =
+            || WriteMode::from_str(self.installed(host, Part::Mcp).ok()??.get(3)?, false).ok();
+        write.or_else(installed).unwrap_or(WriteMode::Both)
+    }
+
+    fn server(
+        &self,
+        host: &Host,
+        write: Option<WriteMode>,
+        bindings: &Bindings,
+    ) -> Result<serde_json::Value> {
+        let served = match self.is_user {
+            true => bindings.bindings.iter().collect(),
+            false => Vec::from_iter(
+                bindings
+                    .find(&self.root, Repository::around(&self.root).as_ref())
+                    .map(|found| found.binding),
+            ),
+        };
+        let variables =
+            BTreeSet::from_iter(served.into_iter().filter_map(Binding::credential_variable));
+        let mut argv = self.argv(&["mcp", "--write", &self.write_mode(host, write).to_string()])?;
         if !self.is_user {
             argv.extend(["--project".to_owned(), places::as_text(&self.root)?]);
         }
-        let mut server = host.server(&argv, wanted.credential_variable);
+        let mut server = host.server(&argv, &Vec::from_iter(variables));
         if let (true, McpForm::Json { workspace: Some(variable), .. }, Some(args)) =
             (self.is_user, &host.mcp, server["args"].as_array_mut())
         {
@@ -100,11 +121,11 @@ impl Site {
     pub(crate) fn install(
         &self,
         host: &Host,
-        wanted: &Wanted<'_>,
+        write: Option<WriteMode>,
         bindings: &mut Bindings,
         plan: &mut Plan,
     ) -> Result<()> {
-        let (argv, server) = (self.hook_argv(host)?, self.server(host, wanted)?);
+        let (argv, server) = (self.hook_argv(host)?, self.server(host, write, bindings)?);
         let fragment = host.hook_fragment(&argv, Spelling::Line)?;
         let added = self
             .add(host, Part::Hook, bindings, plan, |text| host.add_hook(text, &fragment))
@@ -123,7 +144,8 @@ impl Site {
         }
 
         let (path, program) = (self.skill_file(host), shell::quote(&argv[0]));
-        let edit = self.edit(plan, &path)?;
+        // Teams link a shared skills folder in, and the rest works without the skill.
+        let Ok(edit) = self.edit(plan, &path) else { return Ok(()) };
         let is_new = edit.after.is_none();
         if edit.after.as_ref().is_none_or(|text| text.contains(skill::MARK)) {
             edit.after = Some(skill::text(|words| format!("{program} {words}")));
@@ -131,16 +153,26 @@ impl Site {
         if is_new { git_exclude::set(plan, &self.root, &path, true) } else { Ok(()) }
     }
 
-    /// Plans every host that is installed here up to date with its binding.
+    /// Plans the hosts installed here, and for the user, up to date with a project's binding.
     pub(crate) fn refresh(
         &self,
         binding: &Binding,
         bindings: &mut Bindings,
         plan: &mut Plan,
     ) -> Result<()> {
-        let wanted =
-            Wanted { write: binding.write, credential_variable: binding.credential_variable() };
-        self.hosts().try_for_each(|host| self.install(host, &wanted, bindings, plan))
+        let user = Self::user()?;
+        for host in self.hosts().filter(|_| !self.is_home()) {
+            self.install(host, Some(binding.write), bindings, plan)?;
+        }
+        for host in user.hosts().filter(|_| binding.credential_variable().is_some()) {
+            user.install(host, None, bindings, plan)?;
+        }
+        Ok(())
+    }
+
+    /// A project's settings there would be the ones that a host reads for every project.
+    pub(crate) fn is_home(&self) -> bool {
+        places::home().and_then(|home| places::resolved(&home)).is_ok_and(|home| home == self.root)
     }
 
     fn add(
@@ -196,7 +228,7 @@ impl Site {
 
         let path = self.skill_file(host);
         let is_shared = self.hosts().any(|other| other != host && other.skills == host.skills);
-        let edit = self.edit(plan, &path)?;
+        let Ok(edit) = self.edit(plan, &path) else { return Ok(()) };
         if !is_shared && edit.after.take_if(|text| text.contains(skill::MARK)).is_some() {
             git_exclude::set(plan, &self.root, &path, false)?;
         }

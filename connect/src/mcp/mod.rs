@@ -46,8 +46,9 @@ impl Mcp {
             scope => {
                 let scope = scope?;
                 self.hosted.remote(scope.remote())?;
-                if let (true, Some(binding)) = (self.user, scope.binding) {
-                    // One entry serves every project, so each project's own choice limits it.
+                if let (true, Some(binding)) = (self.user || self.project.is_some(), scope.binding)
+                {
+                    // An entry that `install` wrote may be older than the project's choice, or shared.
                     self.write = self.write.within(binding.write);
                 }
                 false

@@ -20,6 +20,8 @@ pub struct BriefOptions {
     pub program: String,
     /// What those commands need after them to find the notes: nothing, or ` --dir PATH`.
     pub folder_flag: String,
+    /// What the bare command needs to read the hosted memories, if a binding does not say.
+    pub hosted_flags: String,
     /// The Git branch on which the handoff was saved.
     pub handoff_branch: Option<String>,
     /// The Git branch of this session.
@@ -45,6 +47,7 @@ impl Default for BriefOptions {
             cap_bytes: Self::HOST_CAP_BYTES,
             program: "connect".to_owned(),
             folder_flag: String::new(),
+            hosted_flags: String::new(),
             handoff_branch: None,
             current_branch: None,
             footer: String::new(),
@@ -191,6 +194,9 @@ impl<'a> Layout<'a> {
             self.omissions +=
                 &format!("- Left out ({reason}): {}; {}.\n", name_memories(&ids), reason.explain());
         }
+        if memories.receipt.has_more {
+            self.omissions += "- The service holds still older memories.\n";
+        }
     }
 
     fn render(&self, taken: &[bool]) -> Brief {
@@ -216,7 +222,10 @@ impl<'a> Layout<'a> {
             warnings.push(format!("{names} did not fit the host's {cap}-byte cap"));
         }
         if !memories_over_cap.is_empty() {
-            let (names, read) = (name_memories(&memories_over_cap), self.options.command(""));
+            let (names, read) = (
+                name_memories(&memories_over_cap),
+                self.options.command(&self.options.hosted_flags),
+            );
             text += &format!("- Left out (over the {cap}-byte cap): {names}. Read with {read}.\n");
             warnings.push(format!(
                 "{} of the hosted memories did not fit the cap",

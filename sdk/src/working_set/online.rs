@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::WorkingSet;
+use super::{Notes, WorkingSet};
 use crate::{
-    Client, Context, Error, Result, Subject,
+    Client, Code, Context, Error, Result, Subject,
     context::{HostedInput, Target, Verified, merge},
+    notes::{Manifest, Slot},
     private_file,
     transport::blocking,
 };
@@ -38,8 +39,25 @@ impl WorkingSet {
 
     async fn keep(&self, reply: &Verified) -> Result<()> {
         let Some(path) = self.save_snapshot.clone() else { return Ok(()) };
-        let text = reply.to_snapshot();
-        blocking(move || private_file::replace(&path, text.as_bytes())).await
+        let (notes, text) = (self.notes.clone(), reply.to_snapshot());
+        blocking(move || {
+            if let Notes::Folder(folder) = notes {
+                let names = Slot::ALL.map(Slot::file_name).into_iter().chain([Manifest::FILE_NAME]);
+                if names
+                    .map(|name| folder.join(name))
+                    .any(|own| same_file::is_same_file(own, &path).unwrap_or(false))
+                {
+                    let message = format_args!("{} is part of the notes folder", path.display());
+                    return Err(Error::new(
+                        Code::WriteFailed,
+                        message,
+                        "give the snapshot a file of its own",
+                    ));
+                }
+            }
+            private_file::replace(&path, text.as_bytes())
+        })
+        .await
     }
 
     async fn stand_in(&self, client: &Client, subject: Subject, cause: Error) -> HostedInput {

@@ -74,6 +74,8 @@ impl User {
     pub(crate) fn run(&self, program: impl AsRef<OsStr>) -> Run {
         let mut command = Command::new(program);
         command.env_clear().env("HOME", &self.home).env("PATH", std::env::var_os("PATH").unwrap());
+        // Else the keyring of whoever runs the tests would be found in its usual place.
+        command.env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent");
         command
             .current_dir(&self.home)
             .stdin(Stdio::piped())
