@@ -5,6 +5,8 @@
 #[cfg(unix)]
 mod folder;
 #[cfg(unix)]
+mod keys;
+#[cfg(unix)]
 mod local_context;
 #[cfg(unix)]
 mod notes;
@@ -17,7 +19,7 @@ use serde_json::Value;
 fn main() -> ExitCode {
     let trials = match env::var_os("CONFORMANCE_DIR") {
         #[cfg(unix)]
-        Some(root) => [notes::trials, local_context::trials]
+        Some(root) => [notes::trials, local_context::trials, keys::trials]
             .iter()
             .flat_map(|suite| suite(root.as_ref()))
             .collect(),

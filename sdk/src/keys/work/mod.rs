@@ -15,7 +15,10 @@ mod midstate;
 
 use std::{
     num::NonZero,
-    sync::atomic::{AtomicU64, Ordering::Relaxed},
+    sync::{
+        Mutex,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
     thread,
 };
 
@@ -39,7 +42,7 @@ const MAX_ATTEMPTS: u64 = 16 << MAX_BITS;
 const BATCH: u64 = 1 << 11;
 
 /// The attempts between two reports of progress.
-const REPORT_EVERY: u64 = 1 << 16;
+const REPORT_EVERY: u64 = 32 * BATCH;
 
 /// What a proof of work is bound to, and how hard it is.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,8 +60,8 @@ pub struct Challenge {
 impl Challenge {
     /// The smallest decimal nonce that meets the challenge, searched for on every core.
     ///
-    /// This blocks. Now and then it calls `progress` on this thread with the attempts so far; about
-    /// 2 to the power of `bits` are to be expected.
+    /// This blocks. Now and then one of its threads calls `progress` with the attempts so far;
+    /// about 2 to the power of `bits` are to be expected.
     ///
     /// # Errors
     ///
@@ -79,7 +82,7 @@ impl Challenge {
                 format_args!("check the origin: the service usually asks for {DEFAULT_BITS} bits"),
             ));
         }
-        let nonce = search(&Midstate::after(&self.message("")), self.bits, attempts, &progress);
+        let nonce = search(&Midstate::after(&self.message("")), self.bits, attempts, progress);
         nonce.map(|nonce| nonce.to_string()).ok_or_else(|| {
             Error::new(
                 Code::ProofOfWorkFailed,
@@ -111,28 +114,35 @@ impl Challenge {
 
 /// Batches are handed out in order, and all that start below a hit are finished, so the result
 /// is the smallest however the threads are scheduled.
-fn search(midstate: &Midstate, bits: u32, limit: u64, progress: &dyn Fn(u64)) -> Option<u64> {
-    let (next, best) = (AtomicU64::new(0), AtomicU64::new(limit));
-    let try_a_batch = || {
+fn search(
+    midstate: &Midstate,
+    bits: u32,
+    limit: u64,
+    progress: impl Fn(u64) + Sync,
+) -> Option<u64> {
+    let (next, best, reported) = (AtomicU64::new(0), AtomicU64::new(limit), Mutex::new(0));
+    let work = || loop {
         let start = next.fetch_add(BATCH, Relaxed);
-        let batch = start..best.load(Relaxed).min(start.saturating_add(BATCH));
-        if let Some(nonce) = midstate.first_hit(batch.clone(), bits) {
-            best.fetch_min(nonce, Relaxed);
+        let end = best.load(Relaxed).min(start.saturating_add(BATCH));
+        if start >= end {
+            break;
         }
-        (!batch.is_empty()).then_some(batch.end)
+        if let Some(nonce) = midstate.first_hit(start..end, bits) {
+            best.fetch_min(nonce, Relaxed);
+        } else if end.is_multiple_of(REPORT_EVERY)
+            && let Ok(mut attempts) = reported.lock()
+        {
+            // Counted under the lock, so that the figure never goes back.
+            *attempts += REPORT_EVERY;
+            progress(*attempts);
+        }
     };
     thread::scope(|scope| {
         for _ in 1..thread::available_parallelism().map_or(1, NonZero::get) {
             // A thread that cannot start only leaves more batches for the others.
-            let _ = thread::Builder::new().spawn_scoped(scope, || while try_a_batch().is_some() {});
+            let _ = thread::Builder::new().spawn_scoped(scope, work);
         }
-        let mut reported = 0;
-        while let Some(attempts) = try_a_batch() {
-            if attempts - reported >= REPORT_EVERY {
-                progress(attempts);
-                reported = attempts;
-            }
-        }
+        work();
     });
     Some(best.into_inner()).filter(|nonce| *nonce < limit)
 }
