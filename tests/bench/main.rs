@@ -6,6 +6,7 @@
 
 mod context;
 mod hosts;
+mod keys;
 mod measure;
 
 use agenttool_sdk::BoxError;
@@ -20,6 +21,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("hook", hosts::hook),
     ("mcp", hosts::mcp),
     ("save", hosts::save),
+    ("keys", keys::keys),
 ];
 
 fn main() -> Result {
