@@ -4,7 +4,10 @@ use agenttool_sdk::{Result, notes::Writable};
 use clap::{Parser, Subcommand};
 
 use crate::{
-    commands::{bindings, context, demo, history, hook, install, notes, plans, save, slot},
+    commands::{
+        bindings, context, demo, grant, history, hook, install, keys, login, notes, plans,
+        register, save, slot,
+    },
     doctor, mcp,
 };
 
@@ -61,6 +64,20 @@ enum Command {
     /// List, move or remove the ties between projects and notes
     #[command(subcommand)]
     Bindings(bindings::BindingsCommand),
+    /// Check a project key or a grant, store it, and bind this project to its identity
+    Login(login::Login),
+    /// Remove this project's stored credential, without revoking it
+    Logout(login::Logout),
+    /// Make a hosted identity from a recovery phrase, and log in
+    Register(register::Register),
+    /// Log in on this machine with a recovery phrase
+    Recover(register::Recover),
+    /// Make, store and use a recovery phrase
+    #[command(subcommand)]
+    Keys(keys::KeysCommand),
+    /// Issue and revoke tokens that can only read one identity's context
+    #[command(subcommand)]
+    Grant(grant::GrantCommand),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
 }
@@ -86,6 +103,12 @@ impl Cli {
             Command::Handoff(command) => command.run(Writable::Handoff),
             Command::Memory(command) => command.run(Writable::Memory),
             Command::Hook(command) => Ok(command.run()),
+            Command::Login(command) => command.run(),
+            Command::Logout(command) => command.run(),
+            Command::Register(command) => command.run(),
+            Command::Recover(command) => command.run(),
+            Command::Keys(command) => command.run(),
+            Command::Grant(command) => command.run(),
             Command::Demo(command) => command.run(),
         }
     }

@@ -1,5 +1,6 @@
 //! `connect` hands a coding agent its context: arguments in, one SDK call, output out.
 
+mod account;
 mod bindings;
 mod cli;
 mod commands;
@@ -8,9 +9,11 @@ mod doctor;
 mod git;
 mod hints;
 mod hosts;
+mod input;
 mod mcp;
 mod output;
 mod places;
+mod prompt;
 mod remote;
 mod runtime;
 mod scope;

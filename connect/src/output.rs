@@ -76,6 +76,13 @@ pub(crate) fn message(text: &str) {
     let _ = io::stderr().write_all(crate::hints::placed(text).as_bytes());
 }
 
+/// Names the step that a long command is at, on a terminal.
+pub(crate) fn progress(step: &str) {
+    if io::stderr().is_terminal() {
+        message(&format!("\x1b[K{step}...\n"));
+    }
+}
+
 /// Tells of something that the user may not expect.
 pub(crate) fn note(text: &str) {
     message(&format!("note: {text}\n"));

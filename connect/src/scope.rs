@@ -86,3 +86,11 @@ impl Scope {
         self.repository.as_ref()?.branch()
     }
 }
+
+/// The hosted part of the current project's binding, for commands that need no notes.
+pub(crate) fn bound_remote() -> Result<Option<Remote>> {
+    match FolderArg::default().scope() {
+        Err(unbound) if unbound.code() == Code::MissingDirectory => Ok(None),
+        scope => Ok(scope?.binding.and_then(|binding| binding.hosted)),
+    }
+}

@@ -2,7 +2,7 @@
 
 use std::{error::Error as _, ffi::OsString, str::FromStr, time::Duration};
 
-use agenttool_sdk::{Code, Error, Result};
+use agenttool_sdk::{Code, CredentialSource, Error, Result};
 use clap::{
     Parser,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -41,6 +41,20 @@ pub(crate) fn duration(text: &str) -> Result<Duration> {
             "not a span of time",
             "write it like 500ms, 10s, 24h or 7d",
         )
+    })
+}
+
+pub(crate) fn variable_name(text: &str) -> Result<String> {
+    CredentialSource::env(text).map(|_| text.to_owned())
+}
+
+/// A program and its arguments, as quoted words or a JSON array.
+pub(crate) fn argv(flag: &str, line: &str) -> Result<Vec<String>> {
+    let words =
+        if line.starts_with('[') { serde_json::from_str(line).ok() } else { shlex::split(line) };
+    words.filter(|words: &Vec<String>| !words.is_empty()).ok_or_else(|| {
+        let message = format_args!("{flag} is empty or has an unclosed quote or bracket");
+        Error::new(Code::InvalidOptionValue, message, "write it like 'program \"an argument\"'")
     })
 }
 

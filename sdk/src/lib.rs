@@ -30,6 +30,9 @@
 //! |---|---|
 //! | none | Notes, verification, snapshots and merging, with no network code or async runtime |
 //! | `hosted` (default) | The async client, on tokio, reqwest and rustls |
+//! | `keys` (default, and part of `hosted`) | Recovery phrases, signatures and encryption |
+//! | `keyring` | Secrets in the operating system's keyring |
+//! | `sealed-file` | Secrets in a file sealed with a passphrase |
 //! | `sandbox` | A stand-in for the hosted API on loopback, for tests and demos |
 
 #[cfg(feature = "hosted")]
@@ -49,7 +52,7 @@ mod working_set;
 #[cfg(feature = "hosted")]
 pub use api::Client;
 pub use context::{Context, Subject};
-pub use secrecy::ExposeSecret;
+pub use secrecy::{ExposeSecret, SecretString};
 pub use secrets::CredentialSource;
 pub use types::*;
 pub use working_set::WorkingSet;

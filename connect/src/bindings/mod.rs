@@ -142,11 +142,8 @@ impl Bindings {
 }
 
 impl Binding {
-    pub(crate) fn credential_variable(&self) -> Option<&str> {
-        match &self.hosted.as_ref()?.credential {
-            CredentialPlace::Env(name) => Some(name),
-            _ => None,
-        }
+    pub(crate) fn credential_variables(&self) -> impl Iterator<Item = &str> {
+        self.hosted.iter().flat_map(Remote::places).filter_map(CredentialPlace::variable)
     }
 
     pub(crate) fn snapshot_file(&self) -> PathBuf {

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::install::project_here;
 use crate::{
+    account::session,
     bindings::{Binding, Bindings, BindingsFile},
     hosts::{plan::Plan, setup::Site},
     output::{self, Report},
@@ -113,7 +114,14 @@ fn forget(bindings: &mut Bindings, project: Option<&Path>) -> Result<Binding> {
         None => project_here(bindings)
             .map(|(root, binding)| binding.map_or(root, |binding| binding.project))?,
     };
-    take(bindings, &project)
+    let binding = take(bindings, &project)?;
+    // Nothing would lead to its stored credentials again.
+    if let Some(Err(left_behind)) =
+        binding.hosted.as_ref().map(|remote| session::erase(remote, None))
+    {
+        output::warning(&left_behind);
+    }
+    Ok(binding)
 }
 
 fn follow(bindings: &mut Bindings, old: &Path, new: &Path) -> Result<(Binding, Plan)> {

@@ -77,9 +77,10 @@ impl Print {
                 "--snapshot is not read during a hosted read",
                 "add --offline to use it now, or --fallback local to use it in an outage",
             )),
-            Some(remote) => {
-                runtime::block_on(set.fetch(&remote.client(timeout)?, remote.target.subject))
-            }
+            Some(remote) => match remote.client(timeout) {
+                Err(cause) if self.fallback.is_some() => set.unavailable(cause, Timestamp::now()),
+                client => runtime::block_on(set.fetch(&client?, remote.target.subject)),
+            },
             None if self.save_snapshot.is_some() => Err(usage::conflict(
                 "--save-snapshot needs a hosted read to save",
                 "name the origin, project, identity and credential",

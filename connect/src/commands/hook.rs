@@ -42,6 +42,7 @@ pub(crate) struct Hook {
 
 impl Hook {
     pub(crate) fn run(self) -> String {
+        crate::prompt::forbid();
         let payload = Payload::read();
         // Cursor runs Claude Code's hooks as well as its own.
         let reader = if *self.harness == CLAUDE_CODE && payload.is_from_cursor() {

@@ -25,7 +25,7 @@ pub(crate) struct Install {
     #[arg(long, value_name = "HOST", value_parser = AnyHost::parser())]
     harness: AnyHost,
     /// Set the host up once, for every project that has a binding
-    #[arg(long, conflicts_with_all = ["dir", "snapshots", "HostedArgs"])]
+    #[arg(long, conflicts_with_all = ["dir", "snapshots", "origin", "project_id", "identity_id", "credential", "ca_file"])]
     user: bool,
     /// The notes that the agent's tools may write [default: both, or the earlier choice]
     #[arg(long, value_name = "SLOTS")]

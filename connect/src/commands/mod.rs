@@ -3,10 +3,14 @@
 pub(crate) mod bindings;
 pub(crate) mod context;
 pub(crate) mod demo;
+pub(crate) mod grant;
 pub(crate) mod history;
 pub(crate) mod hook;
 pub(crate) mod install;
+pub(crate) mod keys;
+pub(crate) mod login;
 pub(crate) mod notes;
 pub(crate) mod plans;
+pub(crate) mod register;
 pub(crate) mod save;
 pub(crate) mod slot;

@@ -1,21 +1,16 @@
 //! `handoff` and `memory`.
 
-use std::{
-    env, fs,
-    io::{self, ErrorKind, IsTerminal},
-    path::Path,
-    process::Command,
-};
+use std::{env, fs, io, path::Path, process::Command};
 
 use agenttool_sdk::{
     Code, Digest, Error, Result, Timestamp,
     notes::{Change, Folder, Manifest, SaveOptions, Saved, Status, Writable},
-    private_file, text,
+    private_file,
 };
 use clap::Args;
 
 use crate::{
-    delivery, hints,
+    delivery, hints, input,
     output::{self, Report},
     scope::{FolderArg, Scope},
 };
@@ -109,32 +104,8 @@ pub(crate) fn receipt(scope: &Scope, saved: &Saved, report: Report) -> String {
 }
 
 fn read_input() -> Result<Vec<u8>> {
-    let stdin = io::stdin();
-    if stdin.is_terminal() {
-        return Err(Error::new(
-            Code::StdinRequired,
-            "the text must come on stdin",
-            "pipe it in, or use --edit",
-        ));
-    }
-    let bytes =
-        private_file::read_within(stdin.lock(), *Manifest::NOTE_BYTES.end()).map_err(|cause| {
-            match cause.kind() {
-                ErrorKind::FileTooLarge => Error::new(
-                    Code::StdinTooLarge,
-                    format_args!("the text is {cause}"),
-                    "shorten it",
-                ),
-                _ => Error::new(
-                    Code::StdinRequired,
-                    format_args!("cannot read stdin: {cause}"),
-                    "pipe the text in",
-                ),
-            }
-        })?;
-    text::decode(&bytes).map_err(|fault| {
-        Error::new(Code::InvalidUtf8, format_args!("the text's {fault}"), "send it as UTF-8")
-    })?;
+    let bytes = input::bytes(None, *Manifest::NOTE_BYTES.end())?;
+    input::decoded(&bytes)?;
     Ok(bytes)
 }
 

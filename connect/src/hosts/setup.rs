@@ -103,7 +103,7 @@ impl Site {
             ),
         };
         let variables =
-            BTreeSet::from_iter(served.into_iter().filter_map(Binding::credential_variable));
+            BTreeSet::from_iter(served.into_iter().flat_map(Binding::credential_variables));
         let mut argv = self.argv(&["mcp", "--write", &self.write_mode(host, write).to_string()])?;
         if !self.is_user {
             argv.extend(["--project".to_owned(), places::as_text(&self.root)?]);
@@ -164,7 +164,7 @@ impl Site {
         for host in self.hosts().filter(|_| !self.is_home()) {
             self.install(host, Some(binding.write), bindings, plan)?;
         }
-        for host in user.hosts().filter(|_| binding.credential_variable().is_some()) {
+        for host in user.hosts().filter(|_| binding.credential_variables().next().is_some()) {
             user.install(host, None, bindings, plan)?;
         }
         Ok(())

@@ -41,6 +41,7 @@ pub(crate) struct Mcp {
 
 impl Mcp {
     pub(crate) fn run(mut self) -> Result<String> {
+        crate::prompt::forbid();
         let is_silent = match self.scope() {
             Err(unbound) if self.user && unbound.code() == Code::MissingDirectory => true,
             scope => {

@@ -1,8 +1,16 @@
-use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    collections::HashMap,
+    fmt,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use http::StatusCode;
 
 use crate::{
-    Code, Credential, CredentialSource, Error, Origin, Result, Timestamp,
-    transport::{Channel, Deadline, Https, HttpsOptions, Transport, blocking},
+    Code, Credential, CredentialSource, Error, IdentityId, Origin, Result, Timestamp,
+    transport::{Channel, Deadline, Https, HttpsOptions, Reply, Request, Transport, blocking},
 };
 
 /// A client for one AgentTool service. Clones share their connections.
@@ -21,11 +29,13 @@ use crate::{
 #[derive(Clone)]
 pub struct Client(Arc<Shared>);
 
+#[derive(Clone)]
 struct Shared {
     channel: Channel,
     credential: Option<CredentialSource>,
     timeout: Duration,
     clock: Clock,
+    signing_turns: Arc<Mutex<HashMap<IdentityId, Arc<tokio::sync::Mutex<()>>>>>,
 }
 
 type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -56,8 +66,36 @@ impl Client {
         (self.0.clock)()
     }
 
-    pub(super) fn channel(&self) -> &Channel {
-        &self.0.channel
+    /// A client like this one, on the same connections, with another credential.
+    #[must_use]
+    pub fn with_credential(&self, source: impl Into<CredentialSource>) -> Self {
+        Self(Arc::new(Shared { credential: Some(source.into()), ..Shared::clone(&self.0) }))
+    }
+
+    /// Sends once, and refuses a redirect.
+    pub(super) async fn send(
+        &self,
+        request: Request,
+        credential: Option<&Credential>,
+        deadline: Deadline,
+    ) -> Result<Reply> {
+        let is_conditional = request.headers().contains_key(http::header::IF_NONE_MATCH);
+        let reply = self.0.channel.send(request, credential, deadline).await?;
+        if let (StatusCode::UNAUTHORIZED, Some(source)) = (reply.status, &self.0.credential) {
+            source.forget();
+        }
+        reply.refuse_redirect(is_conditional).map(|()| reply)
+    }
+
+    /// The lock that keeps one signed request in flight for an identity.
+    pub(super) fn signing_turn(&self, identity: IdentityId) -> Arc<tokio::sync::Mutex<()>> {
+        self.0
+            .signing_turns
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(identity)
+            .or_default()
+            .clone()
     }
 
     pub(super) fn deadline(&self) -> Deadline {
@@ -70,9 +108,10 @@ impl Client {
             Error::new(Code::CredentialUnavailable, "this call needs a credential", hint)
         })?;
         if source.may_block() {
-            blocking(move || source.resolve(deadline.remaining())).await
+            let origin = self.origin().clone();
+            blocking(move || source.resolve(&origin, deadline.remaining())).await
         } else {
-            source.resolve(deadline.remaining())
+            source.resolve(self.origin(), deadline.remaining())
         }
     }
 }
@@ -147,6 +186,7 @@ impl ClientBuilder {
             credential,
             timeout,
             clock,
+            signing_turns: Arc::default(),
         }))
     }
 }

@@ -26,6 +26,11 @@ use crate::{Code, Digest, Error, Result};
 /// The largest sequence number: the service counts in JavaScript's exact integers.
 pub const MAX_SEQUENCE: u64 = (1 << 53) - 1;
 
+/// Any message of the user's own. The label keeps its signature from standing as one of the proofs.
+pub fn message(bytes: &[u8]) -> Digest {
+    hash(&[b"agenttool-connect-message/v1", bytes])
+}
+
 /// Asks which identities have `key`.
 pub fn discovery(key: &PublicKey, timestamp: impl Display) -> Digest {
     hash(&[b"identity-discover/v1", key.as_bytes(), timestamp.to_string().as_bytes()])

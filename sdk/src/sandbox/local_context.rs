@@ -4,26 +4,25 @@ use http::Method;
 use serde_json::json;
 
 use super::{
-    reply::{self, Refusal, Reply},
-    routes::bearer,
-    state::{Grant, Memory, State},
+    reply::{self, Outcome, Refusal, bearer},
+    state::{Memory, State},
 };
 use crate::{
     Credential, Digest, IdentityId, Subject,
+    api::Grant,
     context::{
-        Authorization, Bounds, Omission, Reason, Record, RecordSummary, Scope,
-        envelope::{GRANT_ACTION, format_id},
+        Authorization, Bounds, Omission, Reason, Record, RecordSummary, Scope, envelope::format_id,
     },
     text,
     transport::Request,
 };
 
-pub(super) fn read(state: &State, request: &Request, identity: &str) -> Result<Reply, Refusal> {
+pub(super) fn read(state: &State, request: &Request, identity: &str) -> Outcome {
     if request.method() != Method::GET {
-        return Err(Refusal(405, "local_context_method_not_allowed"));
+        return Err(Refusal::new(405, "local_context_method_not_allowed"));
     }
     let identity_id = identity.parse().ok().filter(|_| request.uri().query().is_none());
-    let identity_id = identity_id.ok_or(Refusal(400, "invalid_local_context_request"))?;
+    let identity_id = identity_id.ok_or(Refusal::new(400, "invalid_local_context_request"))?;
     let (subject, grant) = authorize(state, bearer(request), identity_id)?;
 
     let now = state.now();
@@ -46,11 +45,11 @@ pub(super) fn read(state: &State, request: &Request, identity: &str) -> Result<R
     });
     if let Some(grant) = grant {
         body["authorization"] = json!(Authorization {
-            grant_id: grant.id,
-            origin: state.origin.to_string(),
-            action: GRANT_ACTION.into(),
-            method: Method::GET.to_string(),
-            path: subject.path(),
+            grant_id: grant.grant_id,
+            origin: grant.origin.clone(),
+            action: grant.action.clone(),
+            method: grant.method.clone(),
+            path: grant.path.clone(),
             issued_at: grant.issued_at,
             expires_at: grant.expires_at,
             checked_at: now,
@@ -64,21 +63,28 @@ fn authorize<'a>(
     token: &str,
     identity_id: IdentityId,
 ) -> Result<(Subject, Option<&'a Grant>), Refusal> {
-    let owner = state.identities.get(&identity_id);
     if token.starts_with(Credential::GRANT_PREFIX) {
-        let grant = state.grants.get(&Digest::of(token));
-        let grant = grant
-            .filter(|grant| grant.identity_id == identity_id && grant.expires_at > state.now());
-        let (grant, &project_id) =
-            grant.zip(owner).ok_or(Refusal(401, "local_context_grant_invalid_credential"))?;
-        return Ok((Subject::new(project_id, identity_id).by_grant(), Some(grant)));
+        let is_live = |grant: &&Grant| {
+            grant.identity_id == identity_id
+                && grant.expires_at > state.now()
+                && grant.revoked_at.is_none()
+                && state.keys.values().any(|(_, key)| key.id == grant.issuing_api_key_id)
+        };
+        let grant = state.grants.get(&Digest::of(token)).filter(is_live);
+        let grant = grant.ok_or(Refusal::new(401, "local_context_grant_invalid_credential"))?;
+        return Ok((Subject::new(grant.project_id, identity_id).by_grant(), Some(grant)));
     }
-    match state.keys.get(&Digest::of(token)) {
-        None => Err(Refusal(401, "local_context_credential_invalid")),
-        Some(project_id) if owner == Some(project_id) => {
-            Ok((Subject::new(*project_id, identity_id), None))
-        }
-        Some(_) => Err(Refusal(404, "identity_not_found_or_not_owned")),
+    let project_id = state
+        .caller(token)
+        .ok_or(Refusal::new(401, "local_context_credential_invalid"))?
+        .project_id;
+    match state
+        .identities
+        .iter()
+        .any(|identity| identity.id == identity_id && identity.project_id == project_id)
+    {
+        true => Ok((Subject::new(project_id, identity_id), None)),
+        false => Err(Refusal::new(404, "identity_not_found_or_not_owned")),
     }
 }
 

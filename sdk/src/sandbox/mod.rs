@@ -1,8 +1,11 @@
 //! A stand-in for the hosted API on loopback, for tests and demos.
 //!
 //! It speaks real TLS under a certificate authority of its own, keeps everything in memory, and
-//! applies the service's rule for choosing memories. It is not a server to deploy.
+//! applies the service's rule for choosing memories. It checks signatures, proof of work and sequence
+//! numbers as the service does. It is not a server to deploy.
 
+mod access;
+mod account;
 mod local_context;
 mod reply;
 mod routes;
@@ -18,7 +21,10 @@ use self::{
     server::{Listener, Server},
     state::{Memory, State},
 };
-use crate::{Client, Code, Credential, Error, MemoryId, Origin, Result, Subject, Timestamp};
+use crate::{
+    Client, Code, Credential, Error, ExposeSecret, GrantId, MemoryId, Origin, ProjectId, Result,
+    Subject, Timestamp,
+};
 
 /// A running stand-in with one project, one identity and one key. Dropping it stops it.
 ///
@@ -49,7 +55,8 @@ impl Sandbox {
         let listener = Listener::bind()?;
         let (origin, ca_pem) = (listener.origin.clone(), listener.ca_pem.clone());
         let mut state = State::new(origin.clone());
-        let (subject, bearer) = state.add_project();
+        let subject = state.add_identity(ProjectId::random(), "sandbox", None);
+        let (bearer, _) = state.add_key(subject.project_id, None, None);
         let state = SharedState(Arc::new(Mutex::new(state)));
         let _server = listener.serve(state.clone())?;
         Ok(Self { state, origin, ca_pem, subject, bearer, _server })
@@ -105,7 +112,27 @@ impl Sandbox {
 
     /// Issues a grant to read the identity's context, and gives its token.
     pub fn grant(&self, lifetime: Duration) -> Credential {
-        self.state.lock().add_grant(self.subject.identity_id, lifetime)
+        let mut state = self.state.lock();
+        let caller = state
+            .caller(self.bearer.expose_secret())
+            .expect("the sandbox's own key is not revoked");
+        let expires_at = state.now() + lifetime;
+        state.add_grant(caller, self.subject.identity_id, GrantId::random(), expires_at).0
+    }
+
+    /// Adds another identity to the first project.
+    pub fn add_identity(&self, name: &str) -> Subject {
+        self.state.lock().add_identity(self.subject.project_id, name, None)
+    }
+
+    /// Carries out the next POST whose path ends like this, then hangs up without answering.
+    pub fn lose_reply_to(&self, path_end: &str) {
+        self.state.lock().replies_to_lose.push(path_end.to_owned());
+    }
+
+    /// How many identities it has, in all projects.
+    pub fn identity_count(&self) -> usize {
+        self.state.lock().identities.len()
     }
 
     /// Sets its clock this far ahead of the machine's.

@@ -1,8 +1,10 @@
 //! Sends each request to its resource.
 
+use serde_json::json;
+
 use super::{
-    local_context,
-    reply::{Refusal, Reply},
+    access, account, local_context,
+    reply::{self, Outcome, Refusal, Reply, bearer},
     state::State,
 };
 use crate::transport::Request;
@@ -10,17 +12,34 @@ use crate::transport::Request;
 pub(super) fn answer(state: &mut State, request: &Request) -> Reply {
     state.request_count += 1;
     let segments: Vec<&str> = request.uri().path().split('/').skip(1).collect();
-    match segments[..] {
-        ["v1", "identities", identity, "local-context"] => {
+    match (request.method().as_str(), &segments[..]) {
+        (_, ["v1", "identities", identity, "local-context"]) => {
             local_context::read(state, request, identity)
         }
-        _ => Err(Refusal(404, "not_found")),
+        ("GET", ["public", "plans"]) => Ok(account::plans()),
+        ("POST", ["public", "identities", "by-pubkey"]) => account::discover(state, request),
+        ("POST", ["v1", "register", "agent"]) => account::register(state, request),
+        ("POST", ["v1", "identity", "recover"]) => account::recover(state, request),
+        (method, ["v1", path @ ..]) => with_bearer(state, request, method, path),
+        _ => Err(Refusal::new(404, "not_found")),
     }
     .unwrap_or_else(Reply::from)
 }
 
-/// The token that a request presents, or nothing.
-pub(super) fn bearer(request: &Request) -> &str {
-    let header = request.headers().get(http::header::AUTHORIZATION);
-    header.and_then(|value| value.to_str().ok()?.strip_prefix("Bearer ")).unwrap_or_default()
+fn with_bearer(state: &mut State, request: &Request, method: &str, path: &[&str]) -> Outcome {
+    let caller = state.caller(bearer(request)).ok_or(Refusal::new(401, "unauthorized"))?;
+    match (method, path) {
+        ("GET", ["bootstrap", "scaffold", "context"]) => Ok(reply::json(
+            200,
+            &json!({ "project": { "id": caller.project_id }, "authority": "project_root_bearer", "mutates_identity_state": false }),
+        )),
+        ("GET", ["identities"]) => Ok(account::identities(state, caller)),
+        ("GET", ["identities", id, "authority"]) => account::authority(state.identity(caller, id)?),
+        ("PATCH", ["identities", id]) => account::rename(state, request, caller, id),
+        (_, ["identities", id, "local-context-grants", grant @ ..]) => {
+            access::grants(state, request, caller, id, grant)
+        }
+        (_, ["keys", key @ ..]) => access::keys(state, request, caller, key),
+        _ => Err(Refusal::new(404, "not_found")),
+    }
 }

@@ -90,5 +90,12 @@ async fn respond(
     let (head, body) = request.into_parts();
     let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await.map_err(io::Error::other)?;
     let request = Request::from_parts(head, body.to_bytes());
-    Ok(routes::answer(&mut state.lock(), &request).map(Full::new))
+    let mut state = state.lock();
+    let reply = routes::answer(&mut state, &request);
+    let is_lost =
+        |end: &mut String| request.method() == "POST" && request.uri().path().ends_with(&**end);
+    match state.replies_to_lose.extract_if(.., is_lost).next() {
+        Some(_) => Err(io::ErrorKind::ConnectionAborted.into()),
+        None => Ok(reply.map(Full::new)),
+    }
 }

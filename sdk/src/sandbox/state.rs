@@ -1,12 +1,21 @@
 //! All that the sandbox remembers.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use secrecy::ExposeSecret;
 
+use super::reply::Refusal;
 use crate::{
-    Credential, Digest, GrantId, IdentityId, MemoryId, Origin, ProjectId, Subject, Timestamp,
+    Credential, Digest, GrantId, IdentityId, KeyId, MemoryId, Origin, ProjectId, Subject,
+    Timestamp,
+    api::{self, ApiKey},
+    context::envelope::GRANT_ACTION,
+    keys::PublicKey,
+    types::random_bytes,
 };
 
 #[derive(Debug)]
@@ -14,12 +23,26 @@ pub(super) struct State {
     pub(super) origin: Origin,
     pub(super) clock_ahead: Duration,
     pub(super) request_count: usize,
-    pub(super) identities: HashMap<IdentityId, ProjectId>,
+    /// The ends of the paths whose next POST is carried out and not answered.
+    pub(super) replies_to_lose: Vec<String>,
+    pub(super) identities: Vec<Identity>,
     /// By the digest of the token, as is `grants`.
-    pub(super) keys: HashMap<Digest, ProjectId>,
-    pub(super) grants: HashMap<Digest, Grant>,
+    pub(super) keys: HashMap<Digest, (ProjectId, ApiKey)>,
+    pub(super) grants: HashMap<Digest, api::Grant>,
+    pub(super) used_proofs: HashSet<String>,
     /// Oldest first.
     pub(super) memories: Vec<Memory>,
+}
+
+#[derive(Debug)]
+pub(super) struct Identity {
+    pub(super) id: IdentityId,
+    pub(super) project_id: ProjectId,
+    pub(super) name: String,
+    /// Absent for one that was not registered with a key.
+    pub(super) root: Option<PublicKey>,
+    pub(super) key_id: KeyId,
+    pub(super) sequence: u64,
 }
 
 #[derive(Debug)]
@@ -31,12 +54,11 @@ pub(super) struct Memory {
     pub(super) expires_at: Option<Timestamp>,
 }
 
-#[derive(Debug)]
-pub(super) struct Grant {
-    pub(super) id: GrantId,
-    pub(super) identity_id: IdentityId,
-    pub(super) issued_at: Timestamp,
-    pub(super) expires_at: Timestamp,
+/// The bearer behind a request.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Caller {
+    pub(super) project_id: ProjectId,
+    pub(super) key_id: KeyId,
 }
 
 impl State {
@@ -45,9 +67,11 @@ impl State {
             origin,
             clock_ahead: Duration::ZERO,
             request_count: 0,
-            identities: HashMap::new(),
+            replies_to_lose: Vec::new(),
+            identities: Vec::new(),
             keys: HashMap::new(),
             grants: HashMap::new(),
+            used_proofs: HashSet::new(),
             memories: Vec::new(),
         }
     }
@@ -56,30 +80,85 @@ impl State {
         Timestamp::now() + self.clock_ahead
     }
 
-    pub(super) fn add_project(&mut self) -> (Subject, Credential) {
-        let (subject, bearer) =
-            (Subject::new(ProjectId::random(), IdentityId::random()), token("at_"));
-        self.identities.insert(subject.identity_id, subject.project_id);
-        self.keys.insert(Digest::of(bearer.expose_secret()), subject.project_id);
-        (subject, bearer)
+    pub(super) fn caller(&self, token: &str) -> Option<Caller> {
+        let (project_id, key) = self.keys.get(&Digest::of(token))?;
+        key.expires_at
+            .is_none_or(|expiry| expiry > self.now())
+            .then_some(Caller { project_id: *project_id, key_id: key.id })
     }
 
-    pub(super) fn add_grant(&mut self, identity_id: IdentityId, lifetime: Duration) -> Credential {
-        let (token, issued_at) = (token(Credential::GRANT_PREFIX), self.now());
-        let grant = Grant {
-            id: GrantId::random(),
-            identity_id,
-            issued_at,
-            expires_at: issued_at + lifetime,
+    /// An identity of the caller's project, by the text of its id.
+    pub(super) fn identity(&mut self, caller: Caller, id: &str) -> Result<&mut Identity, Refusal> {
+        let is_it = |identity: &&mut Identity| {
+            identity.project_id == caller.project_id && identity.id.to_string() == id
         };
-        self.grants.insert(Digest::of(token.expose_secret()), grant);
-        token
+        self.identities
+            .iter_mut()
+            .find(is_it)
+            .ok_or(Refusal::new(404, "identity_not_found_or_not_owned"))
+    }
+
+    pub(super) fn add_identity(
+        &mut self,
+        project_id: ProjectId,
+        name: &str,
+        root: Option<PublicKey>,
+    ) -> Subject {
+        let id = IdentityId::random();
+        self.identities.push(Identity {
+            id,
+            project_id,
+            name: name.to_owned(),
+            root,
+            key_id: KeyId::random(),
+            sequence: 0,
+        });
+        Subject::new(project_id, id)
+    }
+
+    pub(super) fn add_key(
+        &mut self,
+        project_id: ProjectId,
+        name: Option<String>,
+        life: Option<Duration>,
+    ) -> (Credential, ApiKey) {
+        let (bearer, created_at) = (token("at_"), self.now());
+        let (prefix, expires_at) =
+            (bearer.expose_secret()[..11].to_owned(), life.map(|life| created_at + life));
+        let key =
+            ApiKey { id: KeyId::random(), name, prefix, created_at, expires_at, is_current: false };
+        self.keys.insert(Digest::of(bearer.expose_secret()), (project_id, key.clone()));
+        (bearer, key)
+    }
+
+    pub(super) fn add_grant(
+        &mut self,
+        caller: Caller,
+        identity_id: IdentityId,
+        grant_id: GrantId,
+        expires_at: Timestamp,
+    ) -> (Credential, api::Grant) {
+        let grant = api::Grant {
+            grant_id,
+            project_id: caller.project_id,
+            identity_id,
+            issuing_api_key_id: caller.key_id,
+            origin: self.origin.to_string(),
+            action: GRANT_ACTION.into(),
+            method: "GET".into(),
+            path: Subject::new(caller.project_id, identity_id).path(),
+            issued_at: self.now(),
+            expires_at,
+            revoked_at: None,
+        };
+        let token = token(Credential::GRANT_PREFIX);
+        self.grants.insert(Digest::of(token.expose_secret()), grant.clone());
+        (token, grant)
     }
 }
 
 fn token(prefix: &str) -> Credential {
-    let mut random = [0; 32];
-    getrandom::fill(&mut random).expect("the system gives random bytes");
-    let token = format!("{prefix}{}", BASE64_URL_SAFE_NO_PAD.encode(random));
-    token.parse().expect("base64 is visible ASCII")
+    format!("{prefix}{}", BASE64_URL_SAFE_NO_PAD.encode(random_bytes::<32>()))
+        .parse()
+        .expect("base64 is visible ASCII")
 }

@@ -1,7 +1,7 @@
 use std::{sync::mpsc, thread, time::Duration};
 
 use super::unavailable;
-use crate::{Age, Result};
+use crate::Result;
 
 /// Runs `work` on its own thread and stops waiting for it after `timeout`.
 ///
@@ -12,12 +12,18 @@ pub(super) fn within<T: Send + 'static>(
     what: &str,
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<T> {
+    let overran = || {
+        let message = format_args!("{what} gave no answer within {timeout:.1?}");
+        Err(unavailable(message, "check that it is unlocked and does not wait for input"))
+    };
+    run_for(timeout, work).unwrap_or_else(overran)
+}
+
+pub(super) fn run_for<T: Send + 'static>(
+    timeout: Duration,
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Option<T> {
     let (sender, receiver) = mpsc::sync_channel(1);
     thread::spawn(move || sender.send(work()).is_ok());
-    receiver.recv_timeout(timeout).unwrap_or_else(|_| {
-        Err(unavailable(
-            format_args!("{what} gave no answer within {}", Age(timeout)),
-            "check that it is unlocked and does not wait for input",
-        ))
-    })
+    receiver.recv_timeout(timeout).ok()
 }

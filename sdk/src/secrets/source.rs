@@ -1,9 +1,16 @@
-use std::{env, fmt, fs::File, io::Read, path::PathBuf, sync::Arc, time::Duration};
+use std::{
+    env, fmt,
+    fs::File,
+    io::Read,
+    path::PathBuf,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
-use secrecy::zeroize::Zeroizing;
+use secrecy::{ExposeSecret, zeroize::Zeroizing};
 
-use super::{command, deadline, unavailable};
-use crate::{BoxError, Code, Credential, Error, Result, private_file, text};
+use super::{SecretName, SecretStore, command, deadline, unavailable};
+use crate::{BoxError, Code, Credential, Error, Origin, Result, private_file, text};
 
 /// Room for the longest credential in UTF-16, with white space around it.
 const READ_LIMIT: usize = 4 * Credential::MAX_LEN;
@@ -17,11 +24,16 @@ type Callback = dyn Fn() -> Result<Credential, BoxError> + Send + Sync;
 /// use std::time::Duration;
 ///
 /// let source = CredentialSource::callback(|| Ok("at_from_your_vault".parse()?));
-/// assert_eq!(source.resolve(Duration::from_secs(1))?.expose_secret(), "at_from_your_vault");
+/// let origin = "https://api.agenttool.dev".parse()?;
+/// assert_eq!(source.resolve(&origin, Duration::from_secs(1))?.expose_secret(), "at_from_your_vault");
 /// # Ok::<(), agenttool_sdk::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct CredentialSource(Place);
+pub struct CredentialSource {
+    place: Place,
+    /// What a slow place gave, and for which origin. Clones share it.
+    remembered: Arc<Mutex<Option<(Origin, Credential)>>>,
+}
 
 #[derive(Clone, strum::IntoStaticStr)]
 enum Place {
@@ -30,9 +42,14 @@ enum Place {
     File(PathBuf),
     Command(Vec<String>),
     Callback(Arc<Callback>),
+    Stored(Arc<dyn SecretStore>, String),
 }
 
 impl CredentialSource {
+    fn at(place: Place) -> Self {
+        Self { place, remembered: Arc::default() }
+    }
+
     /// An environment variable.
     ///
     /// # Errors
@@ -40,7 +57,7 @@ impl CredentialSource {
     pub fn env(name: &str) -> Result<Self> {
         let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        is_name.then(|| Self(Place::Variable(name.to_owned()))).ok_or_else(|| {
+        is_name.then(|| Self::at(Place::Variable(name.to_owned()))).ok_or_else(|| {
             Error::new(
                 Code::CredentialSourceRequired,
                 "that is not the name of an environment variable",
@@ -51,27 +68,64 @@ impl CredentialSource {
 
     /// A file that holds the token alone.
     pub fn file(path: impl Into<PathBuf>) -> Self {
-        Self(Place::File(path.into()))
+        Self::at(Place::File(path.into()))
     }
 
     /// A program that prints the token. It runs with no shell and no input.
     pub fn command(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self(Place::Command(argv.into_iter().map(Into::into).collect()))
+        Self::at(Place::Command(argv.into_iter().map(Into::into).collect()))
     }
 
     /// The application's own look-up. It runs for each request, on a thread where it may block.
     pub fn callback(
         look_up: impl Fn() -> Result<Credential, BoxError> + Send + Sync + 'static,
     ) -> Self {
-        Self(Place::Callback(Arc::new(look_up)))
+        Self::at(Place::Callback(Arc::new(look_up)))
     }
 
-    /// Looks the credential up, blocking for at most `timeout`.
+    /// The credential that `store` keeps under `label` for the origin being asked. One that was
+    /// stored for another origin is never found.
+    pub fn stored(store: Arc<dyn SecretStore>, label: impl Into<String>) -> Self {
+        Self::at(Place::Stored(store, label.into()))
+    }
+
+    /// Looks up the credential for `origin`, blocking for at most `timeout`.
+    ///
+    /// A command's or a store's answer is remembered until [`CredentialSource::forget`].
     ///
     /// # Errors
-    /// [`Code::CredentialUnavailable`].
-    pub fn resolve(&self, timeout: Duration) -> Result<Credential> {
-        match self.0.clone() {
+    /// [`Code::CredentialUnavailable`], or the store's.
+    pub fn resolve(&self, origin: &Origin, timeout: Duration) -> Result<Credential> {
+        if !matches!(self.place, Place::Command(_) | Place::Stored(..)) {
+            return self.look_up(origin, timeout);
+        }
+        // Held throughout, so that many callers at once cause one look-up.
+        let mut remembered = self.remembered.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*remembered {
+            Some((known, credential)) if known == origin => Ok(credential.clone()),
+            _ => Ok(remembered.insert((origin.clone(), self.look_up(origin, timeout)?)).1.clone()),
+        }
+    }
+
+    /// Makes the next look-up ask again. A client does this when its credential is refused.
+    pub fn forget(&self) {
+        // If a look-up is under way, its answer is fresh anyway.
+        if let Ok(mut remembered) = self.remembered.try_lock() {
+            *remembered = None;
+        }
+    }
+
+    fn look_up(&self, origin: &Origin, timeout: Duration) -> Result<Credential> {
+        match self.place.clone() {
+            Place::Stored(store, label) => {
+                match store.get(&SecretName::credential(origin, &label), timeout)? {
+                    Some(token) => token.expose_secret().parse(),
+                    None => Err(unavailable(
+                        format_args!("{store} has no credential for {origin}"),
+                        "run `connect login`",
+                    )),
+                }
+            }
             Place::Value(credential) => Ok(credential),
             Place::Variable(name) => read_variable(&name),
             Place::Command(argv) => command::run(&argv, timeout),
@@ -95,19 +149,19 @@ impl CredentialSource {
 
     /// Whether [`CredentialSource::resolve`] may wait on something outside this process.
     pub fn may_block(&self) -> bool {
-        !matches!(self.0, Place::Value(_) | Place::Variable(_))
+        !matches!(self.place, Place::Value(_) | Place::Variable(_))
     }
 }
 
 impl From<Credential> for CredentialSource {
     fn from(credential: Credential) -> Self {
-        Self(Place::Value(credential))
+        Self::at(Place::Value(credential))
     }
 }
 
 impl fmt::Debug for CredentialSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "CredentialSource::{}(..)", <&str>::from(&self.0))
+        write!(f, "CredentialSource::{}(..)", <&str>::from(&self.place))
     }
 }
 

@@ -8,8 +8,9 @@ use secrecy::{ExposeSecret, zeroize::Zeroizing};
 use tokio::time::Instant;
 
 use super::{Body, Request, Transport, failure};
-use crate::{Code, Credential, Error, Origin, Result};
+use crate::{Code, Credential, Error, Origin, Refusal, Result, secret_shapes};
 
+const MAX_REFUSAL_BYTES: usize = 64 << 10;
 const USER_AGENT: &str = concat!("agenttool-sdk-rust/", env!("CARGO_PKG_VERSION"));
 
 /// The one time limit on a call, from looking up the credential to the last byte.
@@ -28,7 +29,11 @@ impl Deadline {
         self.allowed.saturating_sub(self.started.elapsed())
     }
 
-    async fn bound<T>(self, origin: &Origin, work: impl Future<Output = T>) -> Result<T> {
+    pub(crate) async fn bound<T>(
+        self,
+        origin: &Origin,
+        work: impl Future<Output = T>,
+    ) -> Result<T> {
         tokio::time::timeout(self.remaining(), work).await.map_err(|_| {
             Error::new(
                 Code::RequestTimeout,
@@ -48,12 +53,12 @@ pub(crate) struct Channel {
 
 impl Channel {
     /// Sends `request`, whose address is a path, to the origin.
-    pub(crate) async fn send<'a>(
-        &'a self,
+    pub(crate) async fn send(
+        &self,
         mut request: Request,
-        credential: Option<&'a Credential>,
+        credential: Option<&Credential>,
         deadline: Deadline,
-    ) -> Result<Reply<'a>> {
+    ) -> Result<Reply> {
         let origin = &self.origin;
         let path = request.uri().path_and_query().map(|path| path.as_str());
         *request.uri_mut() = path
@@ -74,6 +79,7 @@ impl Channel {
         let sent = deadline.bound(origin, self.transport.send(request)).await?;
         let (head, body) =
             sent.map_err(|cause| failure::explain(origin, &*cause, credential))?.into_parts();
+        let (origin, credential) = (origin.clone(), credential.cloned());
         Ok(Reply { status: head.status, headers: head.headers, body, origin, credential, deadline })
     }
 }
@@ -88,19 +94,21 @@ fn bearer(credential: &Credential) -> HeaderValue {
 }
 
 /// A reply whose body has not been read.
-pub(crate) struct Reply<'a> {
+pub(crate) struct Reply {
     pub(crate) status: StatusCode,
     pub(crate) headers: HeaderMap,
     body: Body,
-    origin: &'a Origin,
-    credential: Option<&'a Credential>,
+    origin: Origin,
+    credential: Option<Credential>,
     deadline: Deadline,
 }
 
-impl Reply<'_> {
+impl Reply {
     /// Refuses a redirect. Its destination is neither contacted nor shown.
-    pub(crate) fn refuse_redirect(&self) -> Result<()> {
-        if !self.status.is_redirection() {
+    pub(crate) fn refuse_redirect(&self, was_conditional: bool) -> Result<()> {
+        if !self.status.is_redirection()
+            || (self.status == StatusCode::NOT_MODIFIED && was_conditional)
+        {
             return Ok(());
         }
         let status = self.status.as_u16();
@@ -128,27 +136,48 @@ impl Reply<'_> {
         ))
     }
 
+    /// How long the server asks us to wait, if it says so in seconds.
+    pub(crate) fn retry_after(&self) -> Option<Duration> {
+        let seconds: u32 = self.headers.get(header::RETRY_AFTER)?.to_str().ok()?.parse().ok()?;
+        Some(Duration::from_secs(seconds.into()))
+    }
+
+    /// The next piece of the body, however long it takes.
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        let chunk = self.body.chunk().await;
+        chunk.map_err(|cause| failure::cut_short(&self.origin, &*cause, self.credential.as_ref()))
+    }
+
     /// Reads the whole body, stopping as soon as it passes `limit` bytes or the deadline.
-    pub(crate) async fn read(self, limit: usize) -> Result<Vec<u8>> {
-        let Self { mut body, origin, credential, deadline, .. } = self;
+    pub(crate) async fn read(&mut self, limit: usize) -> Result<Vec<u8>> {
+        let (origin, deadline) = (self.origin.clone(), self.deadline);
         let read = async {
             let mut bytes = Vec::new();
-            while let Some(chunk) = body
-                .chunk()
-                .await
-                .map_err(|cause| failure::cut_short(origin, &*cause, credential))?
-            {
+            while let Some(chunk) = self.chunk().await? {
                 if bytes.len() + chunk.len() > limit {
                     return Err(Error::new(
                         Code::ResponseTooLarge,
                         format_args!("the reply from {origin} is over {limit} bytes"),
-                        "check that the origin is an AgentTool service",
+                        "check that the origin is the service that you meant",
                     ));
                 }
                 bytes.extend_from_slice(&chunk);
             }
             Ok(bytes)
         };
-        deadline.bound(origin, read).await?
+        deadline.bound(&origin, read).await?
+    }
+
+    /// Reads what the server says in refusing, less the credential and anything shaped like one.
+    pub(crate) async fn refusal(&mut self) -> Refusal {
+        let body = self.read(MAX_REFUSAL_BYTES).await.unwrap_or_default();
+        // Written again before masking, so that no JSON escape hides anything.
+        let mut text =
+            serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default().to_string();
+        if let Some(credential) = &self.credential {
+            text = credential.mask_in(&text);
+        }
+        let body = serde_json::from_str(&secret_shapes::mask(&text)).unwrap_or_default();
+        Refusal::new(self.status.as_u16(), self.retry_after(), body)
     }
 }

@@ -63,6 +63,10 @@ codes! {
         UnsupportedHookPlatform = "UNSUPPORTED_HOOK_PLATFORM",
         /// Text was expected on a pipe, and input is a terminal.
         StdinRequired = "STDIN_REQUIRED",
+        /// This shows or asks for a secret, and there is no terminal.
+        TerminalRequired = "TERMINAL_REQUIRED",
+        /// An input file cannot be read.
+        InputUnavailable = "INPUT_UNAVAILABLE",
         /// The input is over its limit.
         StdinTooLarge = "STDIN_TOO_LARGE",
         /// The input is not text.
@@ -177,6 +181,22 @@ codes! {
         DecryptionFailed = "decryption_failed",
         /// No proof of work was found within the limit.
         ProofOfWorkFailed = "proof_of_work_failed",
+        /// The server refused a request; see [`Error::refusal`](crate::Error::refusal).
+        RemoteRefused = "REMOTE_REFUSED",
+        /// A request breaks one of the server's limits, and was not sent.
+        InvalidRequest = "INVALID_REQUEST",
+        /// No identity, or more than one, fits the key or credential.
+        IdentityUnresolved = "IDENTITY_UNRESOLVED",
+        /// The keyring is absent, locked or silent.
+        KeyringUnavailable = "keyring_unavailable",
+        /// The sealed file is damaged, or its passphrase is wrong or absent.
+        SealedFileUnavailable = "sealed_file_unavailable",
+        /// A key of that name is already stored.
+        KeyExists = "key_exists",
+        /// No key of that name is stored, or the passphrase is not its own.
+        KeyUnavailable = "key_unavailable",
+        /// The project is not logged in with the kind of credential that this needs.
+        NotLoggedIn = "not_logged_in",
         /// The snapshot file cannot be read.
         SnapshotUnavailable = "SNAPSHOT_UNAVAILABLE",
         /// The snapshot is not as it was saved.

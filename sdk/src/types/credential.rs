@@ -68,6 +68,12 @@ impl FromStr for Credential {
     }
 }
 
+impl<'de> Deserialize<'de> for Credential {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Zeroizing::new(String::deserialize(deserializer)?).parse().map_err(serde::de::Error::custom)
+    }
+}
+
 impl ExposeSecret<str> for Credential {
     fn expose_secret(&self) -> &str {
         self.0.expose_secret()

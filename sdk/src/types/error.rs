@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{Code, secret_shapes};
+use super::{Code, Refusal, secret_shapes};
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -32,6 +32,8 @@ struct Details {
     hint: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal: Option<Refusal>,
 }
 
 impl Error {
@@ -39,7 +41,7 @@ impl Error {
     #[cold]
     pub fn new(code: Code, message: impl fmt::Display, hint: impl fmt::Display) -> Self {
         let (message, hint) = (printable(&message), printable(&hint));
-        Self(Box::new(Details { code, message, hint, status: None }))
+        Self(Box::new(Details { code, message, hint, status: None, refusal: None }))
     }
 
     /// Records the HTTP status behind this error.
@@ -47,6 +49,19 @@ impl Error {
     pub fn with_status(mut self, status: u16) -> Self {
         self.0.status = Some(status);
         self
+    }
+
+    /// Records what the server said.
+    #[must_use]
+    pub fn with_refusal(mut self, refusal: Refusal) -> Self {
+        self.0.status = Some(refusal.status);
+        self.0.refusal = Some(refusal);
+        self
+    }
+
+    /// What the server said, if it refused and its words were read.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        self.0.refusal.as_ref()
     }
 
     /// Replaces the hint, where the caller knows better what to do.

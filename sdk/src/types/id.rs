@@ -60,3 +60,14 @@ id!(
     /// Names a grant to read one identity's context.
     GrantId, "grant", InvalidOptionValue
 );
+id!(
+    /// Names an API key or a signing key.
+    KeyId, "key", InvalidOptionValue
+);
+
+impl IdentityId {
+    /// The identity's DID.
+    pub fn did(self) -> String {
+        format!("did:at:{self}")
+    }
+}

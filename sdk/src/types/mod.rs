@@ -10,6 +10,7 @@ mod id;
 pub(crate) mod json;
 mod origin;
 pub mod private_file;
+mod refusal;
 pub mod secret_shapes;
 pub mod shell;
 pub mod text;
@@ -20,9 +21,18 @@ pub use credential::{Authentication, Credential};
 pub use digest::Digest;
 pub use error::{BoxError, Error, Result};
 pub use file_lock::{FileLock, LockState};
-pub use id::{GrantId, IdentityId, MemoryId, ProjectId};
+pub use id::{GrantId, IdentityId, KeyId, MemoryId, ProjectId};
 pub use origin::Origin;
+pub use refusal::{Refusal, RefusalKind};
 pub use timestamp::{Age, Timestamp};
+
+/// Random bytes from the operating system.
+#[cfg(any(feature = "sandbox", feature = "sealed-file"))]
+pub(crate) fn random_bytes<const N: usize>() -> [u8; N] {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).expect("the system gives random bytes");
+    bytes
+}
 
 /// Serialises a type through its `Display` and deserialises it through `$parse`.
 macro_rules! serde_as_text {

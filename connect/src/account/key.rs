@@ -1,0 +1,249 @@
+//! The user's recovery phrase: typed, made or stored.
+
+use std::io::{self, IsTerminal};
+
+use agenttool_sdk::{
+    Code, Digest, Error, ExposeSecret, FileLock, Result, SecretString,
+    keys::{Phrase, PublicKey, Seed},
+    secrets::SecretName,
+};
+use clap::Args;
+use secrecy::zeroize::Zeroizing;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::store::{StoreArgs, StorePlace, patience};
+use crate::{output, places, prompt, usage};
+
+const FORMAT: &str = "agenttool-connect-key/v1";
+
+#[derive(Clone, Debug, Args)]
+#[command(next_help_heading = "Key")]
+pub(crate) struct KeyArgs {
+    /// The name that the key is stored under
+    #[arg(long, value_name = "NAME", default_value = "default", value_parser = key_name)]
+    key: String,
+    /// Read the recovery phrase from stdin
+    #[arg(long)]
+    pub(crate) phrase_stdin: bool,
+    /// Read the phrase's optional BIP39 passphrase from this variable; it is never stored
+    #[arg(long, value_name = "NAME", value_parser = usage::variable_name)]
+    passphrase_env: Option<String>,
+    /// Ask for a BIP39 passphrase
+    #[arg(long, conflicts_with = "passphrase_env")]
+    ask_passphrase: bool,
+    #[command(flatten)]
+    store: StoreArgs,
+}
+
+pub(crate) struct Key {
+    pub(crate) phrase: Phrase,
+    pub(crate) seed: Seed,
+    has_passphrase: bool,
+}
+
+/// The public key tells a wrong passphrase, which would otherwise just give another identity.
+#[derive(Deserialize)]
+struct Stored {
+    format: String,
+    phrase: SecretString,
+    has_passphrase: bool,
+    signing_public_key: PublicKey,
+}
+
+fn key_name(text: &str) -> Result<String> {
+    let is_name = (1..=32).contains(&text.len())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
+    is_name.then(|| text.to_owned()).ok_or_else(|| {
+        Error::new(
+            Code::InvalidOptionValue,
+            "not a key's name",
+            "use up to 32 letters, digits, - and _",
+        )
+    })
+}
+
+impl KeyArgs {
+    pub(crate) fn place(&self) -> Result<StorePlace> {
+        self.store.place(crate::scope::bound_remote()?.as_ref().and_then(|remote| remote.store()))
+    }
+
+    /// The phrase on stdin if asked for, else the stored one.
+    pub(crate) fn key(&self) -> Result<Key> {
+        if self.phrase_stdin {
+            return self.typed();
+        }
+        self.stored_key()?.ok_or_else(|| self.absent())
+    }
+
+    pub(crate) fn stored_key(&self) -> Result<Option<Key>> {
+        let Some(stored) = self.stored()? else { return Ok(None) };
+        let key =
+            self.derive(stored.phrase.expose_secret().parse()?, stored.has_passphrase, false)?;
+        if key.seed.signing_key().public() != stored.signing_public_key {
+            let hint = if stored.has_passphrase {
+                "try the passphrase again"
+            } else {
+                "it has no passphrase; give none"
+            };
+            return Err(Error::new(
+                Code::KeyUnavailable,
+                format_args!("that is not the passphrase of the key `{}`", self.key),
+                hint,
+            ));
+        }
+        Ok(Some(key))
+    }
+
+    pub(crate) fn stored_phrase(&self) -> Result<Phrase> {
+        self.stored()?.ok_or_else(|| self.absent())?.phrase.expose_secret().parse()
+    }
+
+    /// A phrase that the user has, from stdin or a hidden prompt.
+    pub(crate) fn typed(&self) -> Result<Key> {
+        let phrase = match self.phrase_stdin && !io::stdin().is_terminal() {
+            true => prompt::secret_from_stdin()?.expose_secret().parse()?,
+            false => ask_for_phrase()?,
+        };
+        self.derive(phrase, self.ask_passphrase, false)
+    }
+
+    /// A new phrase, which the user has seen and confirmed.
+    pub(crate) fn generated(&self) -> Result<Key> {
+        prompt::require_terminal(
+            "show a new phrase",
+            "run it in a terminal, or give a phrase of yours with --phrase-stdin",
+        )?;
+        // Before anyone copies out 24 words for nothing.
+        if self.stored()?.is_some() {
+            return Err(self.taken());
+        }
+        let phrase = Phrase::generate();
+        confirm(&phrase)?;
+        self.derive(phrase, self.ask_passphrase, true)
+    }
+
+    /// Stores the key and reads it back. Storing the same key again changes nothing.
+    pub(crate) fn save(&self, key: &Key) -> Result<()> {
+        // A keyring cannot refuse to overwrite, so two of us must not both find the name free.
+        places::make_private_folder(&places::data()?)?;
+        let (store, public) = (self.place()?.open()?, key.seed.signing_key().public());
+        let _lock = FileLock::acquire(places::data()?.join(".keys.lock"))?;
+        if self.stored()?.is_none() {
+            let phrase = key.phrase.to_secret();
+            let public_part = json!({ "format": FORMAT, "has_passphrase": key.has_passphrase, "signing_public_key": public }).to_string();
+            // By hand, so that the words pass through no buffer that is not wiped. They need no escaping.
+            let record =
+                [r#"{"phrase":""#, phrase.expose_secret(), "\",", &public_part[1..]].concat();
+            store.set(&SecretName::key(&self.key), &record.into(), patience())?;
+        }
+        match self.stored()? {
+            Some(stored) if stored.signing_public_key == public => Ok(()),
+            Some(_) => Err(self.taken()),
+            None => Err(self.absent()),
+        }
+    }
+
+    fn stored(&self) -> Result<Option<Stored>> {
+        let Some(text) = self.place()?.open()?.get(&SecretName::key(&self.key), patience())? else {
+            return Ok(None);
+        };
+        let stored = serde_json::from_str(text.expose_secret())
+            .ok()
+            .filter(|stored: &Stored| stored.format == FORMAT);
+        stored.map(Some).ok_or_else(|| {
+            let message =
+                format_args!("the key `{}` is not in a format that this release reads", self.key);
+            Error::new(
+                Code::NewerFormat,
+                message,
+                "upgrade connect, or use another name with --key",
+            )
+        })
+    }
+
+    fn derive(&self, phrase: Phrase, must_ask: bool, is_new: bool) -> Result<Key> {
+        let passphrase = match must_ask || self.passphrase_env.is_some() {
+            true => prompt::passphrase(
+                "the phrase's passphrase",
+                "--passphrase-env",
+                self.passphrase_env.as_deref(),
+                is_new,
+            )?,
+            false => SecretString::default(),
+        };
+        Ok(Key {
+            seed: phrase.seed(passphrase.expose_secret()),
+            phrase,
+            has_passphrase: !passphrase.expose_secret().is_empty(),
+        })
+    }
+
+    fn absent(&self) -> Error {
+        let hint =
+            "make one with `connect keys new` or `connect keys import`, or check --key and --store";
+        Error::new(
+            Code::KeyUnavailable,
+            format_args!("no key named `{}` is stored", self.key),
+            hint,
+        )
+    }
+
+    fn taken(&self) -> Error {
+        let message = format_args!(
+            "another key named `{}` is stored, and a key is never overwritten",
+            self.key
+        );
+        Error::new(Code::KeyExists, message, "choose another name with --key")
+    }
+}
+
+/// Reads to an empty line: a pasted phrase may have several, and its first 12 words can pass alone.
+fn ask_for_phrase() -> Result<Phrase> {
+    prompt::require_terminal("ask for the phrase", "pipe it in with --phrase-stdin")?;
+    output::message("Type or paste the recovery phrase, then an empty line. It is not shown.\n");
+    let mut text = Zeroizing::new(String::with_capacity(4096));
+    loop {
+        let line = prompt::hidden("> ")?;
+        if line.expose_secret().trim().is_empty() {
+            return text.parse();
+        }
+        text.extend([line.expose_secret(), "\n"]);
+    }
+}
+
+/// The words, numbered, four to a line.
+pub(crate) fn sheet(phrase: &Phrase) -> Zeroizing<String> {
+    let mut sheet = Zeroizing::new(String::with_capacity(1024));
+    for (number, word) in (1..).zip(phrase.words()) {
+        let gap = if number % 4 == 0 { "\n" } else { &"          "[word.len()..] };
+        sheet.extend([&format!("{number:>3}. "), word, gap]);
+    }
+    sheet
+}
+
+fn confirm(phrase: &Phrase) -> Result<()> {
+    let words: Vec<_> = phrase.words().collect();
+    // One from each third, at places that reveal nothing of the words.
+    let dice = Digest::of(agenttool_sdk::KeyId::random().to_string());
+    let places = [0, 1, 2].map(|third| third * 8 + usize::from(dice.as_bytes()[third]) % 8);
+    let page = Zeroizing::new(["Your recovery phrase. Whoever has it has your identity, and nothing else can bring that back.\n\n", &sheet(phrase), "\n"].concat());
+    for _ in 0..3 {
+        prompt::show_until_enter(&page, "Write it down, then press Enter. ")?;
+        let answers = places.iter().map(|&place| {
+            Ok(prompt::hidden(&format!("Word {}: ", place + 1))?
+                .expose_secret()
+                .trim()
+                .eq_ignore_ascii_case(words[place]))
+        });
+        if answers.collect::<Result<Vec<_>>>()?.into_iter().all(|is_right| is_right) {
+            return Ok(());
+        }
+        prompt::hidden("Those do not match. Press Enter to see the phrase again. ")?;
+    }
+    Err(Error::new(
+        Code::InvalidPhrase,
+        "the phrase was not confirmed, and was not stored",
+        "run the command again for a new one",
+    ))
+}

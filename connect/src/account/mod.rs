@@ -1,0 +1,5 @@
+//! What the account commands share: where secrets are kept, the user's key, and being logged in.
+
+pub(crate) mod key;
+pub(crate) mod session;
+pub(crate) mod store;

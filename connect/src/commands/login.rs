@@ -1,0 +1,140 @@
+//! `login` and `logout`.
+
+use std::io::{self, IsTerminal};
+
+use agenttool_sdk::{
+    Client, Code, Credential, Error, ExposeSecret, Result, Subject, context::PartialTarget,
+};
+use clap::Args;
+use serde_json::json;
+
+use crate::{
+    account::{
+        session,
+        store::{StoreArgs, patience},
+    },
+    bindings::BindingsFile,
+    commands::install::project_here,
+    output::Report,
+    prompt,
+    remote::{HostedArgs, Remote},
+    runtime,
+};
+
+#[derive(Debug, Args)]
+pub(crate) struct Login {
+    #[command(flatten)]
+    store: StoreArgs,
+    #[command(flatten)]
+    report: Report,
+    #[command(flatten)]
+    hosted: HostedArgs,
+}
+
+impl Login {
+    pub(crate) fn run(self) -> Result<String> {
+        let binding = session::binding_here()?;
+        let service = self.hosted.service(binding.hosted.as_ref())?;
+        let (origin, named_place) = (&service.origin, self.hosted.credential()?);
+        let store = self.store.place(binding.hosted.as_ref().and_then(Remote::store))?;
+        let token: Credential = match &named_place {
+            Some(place) => place.source()?.resolve(origin, patience())?,
+            None if io::stdin().is_terminal() => {
+                prompt::hidden(&format!("Key or grant token for {origin}: "))?
+                    .expose_secret()
+                    .parse()?
+            }
+            None => prompt::secret_from_stdin()?.expose_secret().parse()?,
+        };
+
+        // The binding's ids are another credential's, so they only fill in what this one cannot find.
+        let known = self.hosted.named(binding.hosted.as_ref())?;
+        let client = service.builder().credential(token.clone()).build();
+        let subject = runtime::block_on(identify(&client, &token, &self.hosted.ids(), &known))?;
+        let place =
+            named_place.map_or_else(|| session::keep(&binding, store, origin, &token), Ok)?;
+        let binding = session::log_in(origin, subject, place, service.ca_file.clone())?;
+        Ok(session::welcome(
+            &binding,
+            if token.is_grant() { "grant" } else { "project key" },
+            self.report,
+        ))
+    }
+}
+
+/// Finds whose credential this is, and proves it with the read that the hook will make.
+async fn identify(
+    client: &Client,
+    token: &Credential,
+    named: &PartialTarget,
+    known: &PartialTarget,
+) -> Result<Subject> {
+    let unresolved =
+        |message: &str| Error::new(Code::IdentityUnresolved, message, "name it with --identity-id");
+    let subject = if token.is_grant() {
+        let identity = known
+            .identity_id
+            .ok_or_else(|| unresolved("a grant cannot tell which identity it is for"))?;
+        client.subject_of_grant(identity).await?
+    } else {
+        let (project, mut active) = (client.project_id().await?, client.identities().await?);
+        active.retain(|identity| identity.status == "active");
+        let earlier =
+            known.identity_id.filter(|id| active.iter().any(|identity| identity.id == *id));
+        let identity = match (named.identity_id.or(earlier), &active[..]) {
+            (Some(id), _) => id,
+            (None, [only]) => only.id,
+            (None, []) => {
+                return Err(unresolved("the project has no active identity")
+                    .with_hint("run `connect register`"));
+            }
+            (None, several) => {
+                let listed: Vec<_> = several
+                    .iter()
+                    .take(20)
+                    .map(|one| format!("{} ({:.40})", one.id, token.mask_in(&one.display_name)))
+                    .collect();
+                return Err(unresolved(&format!(
+                    "the project has several identities: {}",
+                    listed.join(", ")
+                )));
+            }
+        };
+        Subject::new(project, identity)
+    };
+    let subject = Subject { project_id: named.project_id.unwrap_or(subject.project_id), ..subject };
+    client.local_context(subject).await.map(|_| subject)
+}
+
+#[derive(Debug, Args)]
+pub(crate) struct Logout {
+    #[command(flatten)]
+    report: Report,
+}
+
+impl Logout {
+    pub(crate) fn run(self) -> Result<String> {
+        let file = BindingsFile::of_user()?;
+        let Some((binding, remote)) = project_here(&file.load()?)?
+            .1
+            .and_then(|mut binding| binding.hosted.take().map(|remote| (binding, remote)))
+        else {
+            return Ok(self.report.text(&json!({ "logged_out": false }), || {
+                "This project is not logged in.\n".to_owned()
+            }));
+        };
+        session::erase(&remote, None)?;
+        let _ = std::fs::remove_file(binding.snapshot_file());
+        file.update(|bindings| {
+            bindings.put(binding);
+            Ok(())
+        })?;
+        Ok(self.report.text(&json!({ "logged_out": true, "revoked": false }), || {
+            format!(
+                "Logged out of {}. The notes and any recovery phrase stay.\n\
+                This does not revoke the credential: any other copy of it still works.\n",
+                remote.target.origin
+            )
+        }))
+    }
+}

@@ -1,0 +1,154 @@
+//! A hosted identity and the way to it.
+
+mod args;
+
+use std::{path::PathBuf, time::Duration};
+
+use agenttool_sdk::{
+    Authentication, Client, Code, CredentialSource, Error, GrantId, Origin, Result, Subject,
+    api::ClientBuilder, context::Target, secret_shapes, shell,
+};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::args::{HostedArgs, ServiceArgs};
+use crate::{account::store::StorePlace, places};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Remote {
+    #[serde(flatten)]
+    pub(crate) target: Target,
+    /// What the context is read with.
+    pub(crate) credential: CredentialPlace,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) ca_file: Option<PathBuf>,
+    /// The project bearer, when `credential` is a grant.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) bearer: Option<CredentialPlace>,
+    /// That grant, if we issued it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) grant_id: Option<GrantId>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum CredentialPlace {
+    Env(String),
+    File(PathBuf),
+    Command(Vec<String>),
+    Stored { store: StorePlace, label: String },
+}
+
+pub(crate) struct Service {
+    pub(crate) origin: Origin,
+    pub(crate) ca_file: Option<PathBuf>,
+}
+
+impl Service {
+    pub(crate) fn builder(&self) -> ClientBuilder {
+        self.ca_file.iter().fold(Client::builder(self.origin.clone()), ClientBuilder::ca_file)
+    }
+}
+
+impl CredentialPlace {
+    pub(crate) fn source(&self) -> Result<CredentialSource> {
+        Ok(match self {
+            Self::Env(name) => CredentialSource::env(name)?,
+            Self::File(path) => CredentialSource::file(path),
+            Self::Command(argv) => CredentialSource::command(argv),
+            Self::Stored { store, label } => CredentialSource::stored(store.open()?, label),
+        })
+    }
+
+    /// The environment variable that it depends on, if any.
+    pub(crate) fn variable(&self) -> Option<&str> {
+        match self {
+            Self::Env(name)
+            | Self::Stored { store: StorePlace::File { passphrase_env: Some(name), .. }, .. } => {
+                Some(name)
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Remote {
+    pub(crate) fn service(&self) -> Service {
+        Service { origin: self.target.origin.clone(), ca_file: self.ca_file.clone() }
+    }
+
+    pub(crate) fn client(&self, timeout: Duration) -> Result<Client> {
+        Ok(self.service().builder().credential(self.credential.source()?).timeout(timeout).build())
+    }
+
+    pub(crate) fn bearer(&self) -> Option<&CredentialPlace> {
+        match self.target.subject.authentication {
+            Authentication::ProjectBearer => Some(&self.credential),
+            Authentication::LocalContextGrant => self.bearer.as_ref(),
+        }
+    }
+
+    pub(crate) fn places(&self) -> impl Iterator<Item = &CredentialPlace> {
+        [&self.credential].into_iter().chain(&self.bearer)
+    }
+
+    pub(crate) fn store(&self) -> Option<&StorePlace> {
+        self.places().find_map(|place| match place {
+            CredentialPlace::Stored { store, .. } => Some(store),
+            _ => None,
+        })
+    }
+
+    /// The flags that name it, for a model to read. A command's words could hold a secret.
+    pub(crate) fn as_flags(&self) -> String {
+        let Target { origin, subject: Subject { project_id, identity_id, authentication } } =
+            &self.target;
+        let path = |path: &PathBuf| {
+            shell::quote_path(&places::absolute(path).unwrap_or_else(|_| path.clone()))
+        };
+        let credential = match &self.credential {
+            CredentialPlace::Env(name) => format!("env {name}"),
+            CredentialPlace::File(file) => format!("file {}", path(file)),
+            _ => "command ARGV".to_owned(),
+        };
+        let ca_file = self
+            .ca_file
+            .as_ref()
+            .map(|file| format!(" --ca-file {}", path(file)))
+            .unwrap_or_default();
+        let plain = if origin.is_plain_http() { " --allow-loopback-http" } else { "" };
+        secret_shapes::mask(&format!(
+            "--origin {} --project-id {project_id} --identity-id {identity_id} --authentication {authentication} --credential-{credential}{ca_file}{plain}",
+            shell::quote(origin.as_str())
+        ))
+    }
+
+    /// The same, fit to store: it means the same from any directory, and holds no secret.
+    pub(crate) fn storable(mut self) -> Result<Self> {
+        self.ca_file = self.ca_file.as_deref().map(places::absolute).transpose()?;
+        let words = match &mut self.credential {
+            place @ (CredentialPlace::Env(_) | CredentialPlace::Stored { .. }) => {
+                place.variable().unwrap_or_default().to_owned()
+            }
+            CredentialPlace::File(path) => {
+                *path = places::absolute(path)?;
+                places::as_text(path)?
+            }
+            CredentialPlace::Command(argv) => {
+                if let Some(program) =
+                    argv.first_mut().filter(|word| word.contains(std::path::is_separator))
+                {
+                    *program = places::as_text(&places::absolute(program.as_ref())?)?;
+                }
+                argv.join(" ")
+            }
+        };
+        match secret_shapes::find(&words) {
+            Some(found) => Err(Error::new(
+                Code::SecretRefused,
+                format_args!("the credential flag holds what looks like {}", found.kind),
+                "name the variable, file or command that gives the credential, not the credential",
+            )),
+            None => Ok(self),
+        }
+    }
+}
