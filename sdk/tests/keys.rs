@@ -280,7 +280,8 @@ proptest! {
         gap in "(,? |\t|\r\n)",
     ) {
         let words: Vec<_> = Phrase::from_entropy(&entropy)?.words().collect();
-        let pasted: String = order.iter().map(|i| format!("{}{mark}{}{gap}", i + 1, words[*i])).collect();
+        let entry = |i: usize| format!("{}{mark}{}{gap}", i + 1, words[i]);
+        let pasted: String = order.into_iter().map(entry).collect();
         prop_assert_eq!(pasted.parse::<Phrase>()?.words().collect::<Vec<_>>(), words);
     }
 
@@ -290,7 +291,12 @@ proptest! {
     }
 
     #[test]
-    fn text_decrypts_exactly_unless_a_bit_changes(key: [u8; 32], nonce: [u8; 12], text in "(?s).{0,300}", bit: usize) {
+    fn text_decrypts_exactly_unless_a_bit_changes(
+        key: [u8; 32],
+        nonce: [u8; 12],
+        text in "(?s).{0,300}",
+        bit: usize,
+    ) {
         let key = AesKey::from_bytes(&key);
         let good = key.encrypt_with(&text, &nonce);
         prop_assert_eq!(key.decrypt(&good)?, text);
@@ -314,7 +320,11 @@ proptest! {
     }
 
     #[test]
-    fn a_thought_verifies_in_its_own_version(nonce: [u8; 12], strand: String, kind: Option<String>) {
+    fn a_thought_verifies_in_its_own_version(
+        nonce: [u8; 12],
+        strand: String,
+        kind: Option<String>,
+    ) {
         let (key, payload) = (seed().signing_key(), seed().master_key().encrypt_with("a", &nonce));
         let mut first = Thought::sign(&key, &strand, payload.clone(), kind.as_deref())?;
         let second = Thought::sign_as(ThoughtVersion::V2, &key, &strand, payload, kind.as_deref())?;
@@ -325,8 +335,13 @@ proptest! {
     }
 
     #[test]
-    fn an_envelope_opens_for_its_recipient_alone(keys: [[u8; 32]; 2], nonce: [u8; 12], text: String) {
-        let (sender, [recipient, ephemeral]) = (seed().signing_key(), keys.map(|key| BoxKey::from_bytes(&key)));
+    fn an_envelope_opens_for_its_recipient_alone(
+        keys: [[u8; 32]; 2],
+        nonce: [u8; 12],
+        text: String,
+    ) {
+        let sender = seed().signing_key();
+        let [recipient, ephemeral] = keys.map(|key| BoxKey::from_bytes(&key));
         let sealed = recipient.public().seal_with(&text, &ephemeral, &nonce)?;
         let mut envelope = Envelope::sign(&sender, "did:at:you", sealed)?;
         prop_assert_eq!(envelope.open(&sender.public(), &recipient)?, text);
@@ -340,7 +355,7 @@ proptest! {
     #[test]
     fn the_work_found_is_the_smallest(name in ".{0,64}", bits in 0..=12_u32) {
         let challenge = challenge(&name, bits);
-        let smallest = (0_u64..).map(|nonce| nonce.to_string()).find(|nonce| challenge.is_met_by(nonce));
+        let smallest = (0_u64..).map(|n| n.to_string()).find(|nonce| challenge.is_met_by(nonce));
         prop_assert_eq!(Some(challenge.solve(|_| {})?), smallest);
     }
 }

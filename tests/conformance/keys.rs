@@ -200,17 +200,22 @@ fn answer(operation: &str, input: &Value) -> Result {
             };
             assert!(challenge.is_met_by(&nonce));
             let iterations = nonce.parse::<u64>()? + 1;
-            json!({"pow_nonce": nonce, "iterations": iterations, "digest_hex": challenge.digest(&nonce)})
+            let digest = challenge.digest(&nonce);
+            json!({"pow_nonce": nonce, "iterations": iterations, "digest_hex": digest})
         }
         "aes-encrypt" => {
-            json!({"ciphertext_b64": cipher()?.encrypt_with(field("plaintext"), &nonce(input)).ciphertext})
+            let encrypted = cipher()?.encrypt_with(field("plaintext"), &nonce(input));
+            json!({"ciphertext_b64": encrypted.ciphertext})
         }
         "aes-decrypt" => json!({"plaintext": cipher()?.decrypt(&payload(input))?}),
         "box-seal" => {
             let recipient: BoxPublicKey = field("recipient_public_key_b64").parse()?;
             let ephemeral = box_key("ephemeral_private_key_hex")?;
             let sealed = recipient.seal_with(field("plaintext"), &ephemeral, &nonce(input))?;
-            json!({"ciphertext_b64": sealed.payload.ciphertext, "ephemeral_public_key_b64": sealed.ephemeral_pubkey})
+            json!({
+                "ciphertext_b64": sealed.payload.ciphertext,
+                "ephemeral_public_key_b64": sealed.ephemeral_pubkey,
+            })
         }
         "box-open" => {
             json!({"plaintext": box_key("recipient_private_key_hex")?.open(&sealed(input)?)?})
@@ -343,7 +348,8 @@ fn registrar(input: &Value) -> Value {
     match input["registrar_bearer"].as_str() {
         None | Some("") => json!({"kind": "self_service"}),
         Some(bearer) => {
-            json!({"kind": "registrar_bearer", "bearer": bearer, "parent_identity_id": input["parent_identity_id"]})
+            let parent = &input["parent_identity_id"];
+            json!({"kind": "registrar_bearer", "bearer": bearer, "parent_identity_id": parent})
         }
     }
 }

@@ -11,7 +11,8 @@
 //! let target = scheme::request_target("/v1/vault/my key?")?;
 //! assert_eq!(target, "/v1/vault/my%20key");
 //!
-//! let digest = scheme::authority_mutation("did:at:me", "DELETE", &target, b"", 1, Timestamp::now())?;
+//! let now = Timestamp::now();
+//! let digest = scheme::authority_mutation("did:at:me", "DELETE", &target, b"", 1, now)?;
 //! key.public().verify(&digest, &key.sign(&digest))?;
 //! # Ok::<(), agenttool_sdk::Error>(())
 //! ```
@@ -113,7 +114,7 @@ pub fn request_target(url: &str) -> Result<String> {
     })
 }
 
-/// Vouches for an encrypted thought in a strand. [`Thought`](super::Thought) does the signing too.
+/// Vouches for an encrypted thought in a strand. [`Thought`](super::Thought) signs it too.
 pub fn thought(
     version: ThoughtVersion,
     strand_id: &str,
@@ -128,7 +129,7 @@ pub fn thought(
     }
 }
 
-/// Vouches for a sealed message to one recipient. [`Envelope`](super::Envelope) does the signing too.
+/// Vouches for a sealed message to one recipient. [`Envelope`](super::Envelope) signs it too.
 pub fn inbox_message(recipient_did: &str, sealed: &Sealed) -> Result<Digest> {
     let (ciphertext, nonce) = raw(&sealed.payload)?;
     let ephemeral = sealed.ephemeral_pubkey.as_bytes();

@@ -69,7 +69,7 @@ impl BoxKey {
 }
 
 /// RFC 7748's function. Only the Edwards form has a SIMD backend, so points that have that form
-/// take it. Both ways are constant-time in `secret`, and the choice rests on `point`, which is public.
+/// take it. Both ways are constant-time in `secret`, and only the public `point` chooses.
 fn x25519(secret: &[u8; 32], point: MontgomeryPoint) -> MontgomeryPoint {
     match point.to_edwards(0) {
         Some(point) => Zeroizing::new(point.mul_clamped(*secret)).to_montgomery(),

@@ -77,7 +77,7 @@ impl PublicKey {
                 Error::new(
                     Code::InvalidSignature,
                     "the signature does not match this key and content",
-                    "check that the key is the signer's and that every signed field is as it was sent",
+                    "check that the key is the signer's and that no signed field has changed",
                 )
             })
     }

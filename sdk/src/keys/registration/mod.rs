@@ -13,7 +13,9 @@ use crate::{Code, Credential, Error, IdentityId, Result, Timestamp};
 
 const MAX_CAPABILITIES: usize = 32;
 
-/// A new identity's details, before they are signed. Lengths count UTF-16 units, as the service does.
+/// A new identity's details, before they are signed.
+///
+/// Lengths count UTF-16 units, as the service does.
 ///
 /// ```
 /// use agenttool_sdk::Timestamp;
@@ -107,7 +109,7 @@ pub enum Registrar {
     /// An existing project, whose bearer stands in for the work.
     #[serde(rename = "registrar_bearer")]
     Bearer {
-        /// That project's bearer. The request carries it, so `Serialize` shows it; `Debug` does not.
+        /// That project's bearer. `Serialize` shows it, for the request; `Debug` does not.
         #[serde(serialize_with = "write_bearer", deserialize_with = "read_bearer")]
         bearer: Credential,
         /// The identity in that project to record as the parent.
@@ -117,7 +119,7 @@ pub enum Registrar {
 }
 
 impl Registration {
-    /// Checks every field against the service's limits, so that a fault shows before any work is done.
+    /// Checks every field against the service's limits. Call it before the proof of work.
     ///
     /// # Errors
     ///

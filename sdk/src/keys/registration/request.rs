@@ -13,7 +13,8 @@ use crate::{
     },
 };
 
-/// The body of `POST /v1/register/agent`, made by [`Registration::sign`](super::Registration::sign).
+/// The body of `POST /v1/register/agent`, made by
+/// [`Registration::sign`](super::Registration::sign).
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RegistrationRequest {
     /// The identity's name.

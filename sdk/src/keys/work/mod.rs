@@ -5,7 +5,8 @@
 //! use agenttool_sdk::keys::{Phrase, work::Challenge};
 //!
 //! let key = Phrase::generate().seed("").signing_key().public();
-//! let challenge = Challenge { key, display_name: "Ada".into(), timestamp: Timestamp::now(), bits: 10 };
+//! let timestamp = Timestamp::now();
+//! let challenge = Challenge { key, display_name: "Ada".into(), timestamp, bits: 10 };
 //! let nonce = challenge.solve(|_attempts| {})?;
 //! assert!(challenge.is_met_by(&nonce));
 //! # Ok::<(), agenttool_sdk::Error>(())
@@ -65,7 +66,7 @@ impl Challenge {
     ///
     /// # Errors
     ///
-    /// [`Code::ProofOfWorkFailed`]: at once if `bits` is over [`MAX_BITS`], or after 2³⁴ attempts.
+    /// [`Code::ProofOfWorkFailed`]: at once above [`MAX_BITS`], or after 2³⁴ attempts.
     pub fn solve(&self, progress: impl Fn(u64) + Sync) -> Result<String> {
         self.solve_within(MAX_ATTEMPTS, progress)
     }
