@@ -23,7 +23,10 @@ use std::process::ExitCode;
 
 use agenttool_sdk::Result;
 
-use crate::usage::Invocation;
+use crate::{
+    commands::{context::Print, hook::Hook},
+    usage::Invocation,
+};
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
@@ -38,6 +41,20 @@ fn main() -> ExitCode {
 
 /// Commands return their output whole, so a failure leaves stdout empty.
 fn run(arguments: &[std::ffi::OsString]) -> Result<String> {
+    // These two start every session, and are worth a tenth of a millisecond.
+    match arguments {
+        [_, name, options @ ..] if name == "hook" => {
+            usage::parse_alone(options).map(|hook| Ok(Hook::run(hook)))
+        }
+        [_, options @ ..] if usage::is_bare(options) => usage::parse_alone(options).map(Print::run),
+        _ => None,
+    }
+    .unwrap_or_else(|| run_any(arguments))
+}
+
+/// Apart, so that its large stack frame is touched only when it runs.
+#[inline(never)]
+fn run_any(arguments: &[std::ffi::OsString]) -> Result<String> {
     match usage::parse(arguments) {
         Ok(Invocation::Help(text)) => Ok(text),
         Ok(Invocation::Run(cli)) => cli.run(),

@@ -2,6 +2,8 @@
 
 use agenttool_sdk::{Code, Error, Result};
 
+/// Not inlined, so that a caller's offline path does not carry a future's stack frame.
+#[inline(never)]
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|cause| {

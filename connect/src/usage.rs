@@ -4,7 +4,7 @@ use std::{error::Error as _, ffi::OsString, str::FromStr, time::Duration};
 
 use agenttool_sdk::{Code, CredentialSource, Error, Result};
 use clap::{
-    Parser,
+    Args, Parser,
     builder::{PossibleValuesParser, TypedValueParser},
     error::{ContextKind, ErrorKind},
 };
@@ -25,12 +25,22 @@ pub(crate) fn parse(arguments: &[OsString]) -> Result<Invocation> {
     match Cli::try_parse_from(arguments) {
         Ok(cli) => Ok(Invocation::Run(Box::new(cli))),
         Err(help) if !help.use_stderr() => Ok(Invocation::Help(help.to_string())),
-        Err(refusal) => {
-            let is_bare =
-                arguments.get(1).is_none_or(|first| first.as_encoded_bytes().starts_with(b"-"));
-            Err(reword(&refusal, is_bare))
-        }
+        Err(refusal) => Err(reword(&refusal, is_bare(arguments.get(1..).unwrap_or_default()))),
     }
+}
+
+pub(crate) fn is_bare(options: &[OsString]) -> bool {
+    options.first().is_none_or(|first| first.as_encoded_bytes().starts_with(b"-"))
+}
+
+/// One command's own options, parsed without building the table of all the others.
+///
+/// It gives nothing for anything wrong, and leaves the wording, and `--help`, to [`parse`].
+pub(crate) fn parse_alone<T: Args>(options: &[OsString]) -> Option<T> {
+    options.iter().try_for_each(check_argument).ok()?;
+    let command =
+        T::augment_args(clap::Command::new("").no_binary_name(true).disable_help_flag(true));
+    T::from_arg_matches_mut(&mut command.try_get_matches_from(options).ok()?).ok()
 }
 
 /// A span such as `500ms` or `24h`.

@@ -33,6 +33,7 @@
 //! | `keys` (default, and part of `hosted`) | Recovery phrases, signatures and encryption |
 //! | `keyring` | Secrets in the operating system's keyring |
 //! | `sealed-file` | Secrets in a file sealed with a passphrase |
+//! | `providers` | Putting context into model requests, and sending them |
 //! | `sandbox` | A stand-in for the hosted API on loopback, for tests and demos |
 
 #[cfg(feature = "hosted")]
@@ -41,6 +42,8 @@ pub mod context;
 #[cfg(feature = "keys")]
 pub mod keys;
 pub mod notes;
+#[cfg(feature = "providers")]
+pub mod providers;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 pub mod secrets;

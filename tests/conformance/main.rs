@@ -2,6 +2,7 @@
 //! each. A case that we answer differently on purpose is listed by name, with our answer.
 #![cfg(test)]
 
+mod account;
 #[cfg(unix)]
 mod folder;
 #[cfg(unix)]
@@ -10,6 +11,7 @@ mod keys;
 mod local_context;
 #[cfg(unix)]
 mod notes;
+mod replay;
 
 use std::{env, fs, path::Path, process::ExitCode};
 
@@ -19,7 +21,7 @@ use serde_json::Value;
 fn main() -> ExitCode {
     let trials = match env::var_os("CONFORMANCE_DIR") {
         #[cfg(unix)]
-        Some(root) => [notes::trials, local_context::trials, keys::trials]
+        Some(root) => [notes::trials, local_context::trials, account::trials, keys::trials]
             .iter()
             .flat_map(|suite| suite(root.as_ref()))
             .collect(),

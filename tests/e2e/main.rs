@@ -2,6 +2,7 @@
 #![cfg(unix)]
 #![cfg(test)]
 
+mod account;
 mod bindings;
 mod doctor;
 mod hook;

@@ -185,6 +185,12 @@ codes! {
         RemoteRefused = "REMOTE_REFUSED",
         /// A request breaks one of the server's limits, and was not sent.
         InvalidRequest = "INVALID_REQUEST",
+        /// A model provider refused a request, or reported an error in its stream.
+        ProviderRefused = "PROVIDER_REFUSED",
+        /// The server did not confirm the wake profile that was asked for.
+        WakeProfileMismatch = "WAKE_PROFILE_MISMATCH",
+        /// A vault value that should be encrypted is not.
+        NotEncrypted = "not_encrypted",
         /// No identity, or more than one, fits the key or credential.
         IdentityUnresolved = "IDENTITY_UNRESOLVED",
         /// The keyring is absent, locked or silent.

@@ -1,0 +1,1 @@
+//! Puts context into a model request, and sends it.
