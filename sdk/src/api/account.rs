@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Call, Client, call::invalid_request};
+use super::{Call, Client, limits};
 use crate::{
     Credential, IdentityId, KeyId, ProjectId, Refusal, RefusalKind, Result, Subject,
     keys::{Registrar, Registration, Seed, SigningKey, scheme, work},
@@ -87,9 +87,7 @@ impl Client {
     pub async fn discover(&self, key: &SigningKey) -> Result<Vec<Discovered>> {
         let (public, now) = (key.public(), self.now());
         let proof = json!({ "pubkey": public, "timestamp": now, "signature": key.sign(&scheme::discovery(&public, now)) });
-        let mut call = Call::post("/public/identities/by-pubkey", &proof).anonymous();
-        call.is_repeatable = true;
-        self.call(call).await?.member("agents")
+        self.call(Call::post("/public/identities/by-pubkey", &proof).anonymous().reading()).await?.member("agents")
     }
 
     /// Makes a new project and identity for the seed's keys.
@@ -157,9 +155,7 @@ impl Client {
         let signature = key.sign(&scheme::recovery(did, &public, now)?);
         let mut body = json!({ "did": did, "derived_pubkey": public, "timestamp": now, "signature": signature });
         if let Some(label) = device_label {
-            if !(1..=64).contains(&label.encode_utf16().count()) {
-                return Err(invalid_request("a device label has 1 to 64 characters"));
-            }
+            limits::text("device_label", label, 1..=64)?;
             body["device_label"] = label.into();
         }
         let call = Call::post("/v1/identity/recover", &body).anonymous();

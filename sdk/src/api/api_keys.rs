@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Client, call::invalid_request};
+use super::{Call, Client, limits};
 use crate::{Code, Credential, Error, KeyId, Result, Timestamp};
 
 /// A bearer's listing, without the bearer.
@@ -60,13 +60,8 @@ impl Client {
         name: Option<&str>,
         expires_in_days: Option<u64>,
     ) -> Result<NewApiKey> {
-        if name.is_some_and(|name| name.encode_utf16().count() > 120)
-            || expires_in_days.is_some_and(|days| !(1..=3650).contains(&days))
-        {
-            return Err(invalid_request(
-                "a key's name has at most 120 characters, and its life is 1 to 3650 days",
-            ));
-        }
+        limits::optional_text("name", name, 120)?;
+        limits::number("`expires_in_days`", expires_in_days, 1..=3650)?;
         self.call(Call::post("/v1/keys", &Wanted { name, expires_in_days })).await?.json()
     }
 

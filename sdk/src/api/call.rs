@@ -39,7 +39,9 @@ pub struct Call {
     headers: HeaderMap,
     pub(super) body: Result<Bytes>,
     is_anonymous: bool,
-    pub(super) is_repeatable: bool,
+    is_write: bool,
+    is_repeatable: bool,
+    media_type: Option<&'static str>,
     max_reply_bytes: usize,
 }
 
@@ -50,7 +52,9 @@ impl Call {
     /// A request for `path`, which starts with `/`. Only a GET is ever repeated.
     pub fn new(method: Method, path: impl Into<String>) -> Self {
         Self {
+            is_write: !method.is_safe(),
             is_repeatable: method == Method::GET,
+            media_type: None,
             method,
             target: path.into(),
             headers: HeaderMap::from_iter([(header::ACCEPT, HeaderValue::from_static(JSON))]),
@@ -113,6 +117,18 @@ impl Call {
     /// Sends it once at most, even if it is a GET.
     pub fn once(mut self) -> Self {
         self.is_repeatable = false;
+        self
+    }
+
+    /// Marks a POST that changes nothing, such as a search, so that it is treated like a GET.
+    pub fn reading(mut self) -> Self {
+        (self.is_write, self.is_repeatable) = (false, true);
+        self
+    }
+
+    /// Refuses a reply of any other media type.
+    pub fn expecting(mut self, media_type: &'static str) -> Self {
+        self.media_type = Some(media_type);
         self
     }
 
@@ -227,8 +243,10 @@ impl Client {
             Ok(Answer { status: reply.status, headers: reply.headers, body })
         };
         if !call.is_repeatable {
+            // However it ends, even by being dropped, a write may have changed the wake.
+            let _stales_the_wake = call.is_write.then(|| self.wake_cache().clear_on_drop());
             return attempt().await.map_err(|failure: Error| match failure.code() {
-                Code::RequestFailed | Code::RequestTimeout if call.method != Method::GET => {
+                Code::RequestFailed | Code::RequestTimeout if call.is_write => {
                     let hint = format!("{}; if the request did arrive it may have taken effect, so look before repeating it", failure.hint());
                     failure.with_hint(hint)
                 }
@@ -251,8 +269,11 @@ impl Client {
         deadline: Deadline,
     ) -> Result<Reply> {
         let mut reply = self.send(call.request()?, credential, deadline).await?;
-        if reply.status.is_success() || reply.status == StatusCode::NOT_MODIFIED {
+        if reply.status == StatusCode::NOT_MODIFIED {
             return Ok(reply);
+        }
+        if reply.status.is_success() {
+            return call.media_type.map_or(Ok(()), |expected| reply.require_media_type(expected)).map(|()| reply);
         }
         let refusal = reply.refusal().await;
         let error = Error::new(
@@ -264,7 +285,7 @@ impl Client {
     }
 }
 
-pub(super) fn is_transient(failure: &Error) -> bool {
+fn is_transient(failure: &Error) -> bool {
     failure.code() == Code::RequestFailed || matches!(failure.status(), Some(408 | 429 | 502..=504))
 }
 

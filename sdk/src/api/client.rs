@@ -8,6 +8,7 @@ use std::{
 
 use http::StatusCode;
 
+use super::wake::WakeCache;
 use crate::{
     Code, Credential, CredentialSource, Error, IdentityId, Origin, Result, Timestamp,
     transport::{Channel, Deadline, Https, HttpsOptions, Reply, Request, Transport, blocking},
@@ -35,6 +36,7 @@ struct Shared {
     credential: Option<CredentialSource>,
     timeout: Duration,
     clock: Clock,
+    wake_cache: Arc<WakeCache>,
     signing_turns: Arc<Mutex<HashMap<IdentityId, Arc<tokio::sync::Mutex<()>>>>>,
 }
 
@@ -98,6 +100,10 @@ impl Client {
             .clone()
     }
 
+    pub(super) fn wake_cache(&self) -> &WakeCache {
+        &self.0.wake_cache
+    }
+
     pub(super) fn deadline(&self) -> Deadline {
         Deadline::after(self.0.timeout)
     }
@@ -107,7 +113,9 @@ impl Client {
             let hint = "give the client one with `ClientBuilder::credential`";
             Error::new(Code::CredentialUnavailable, "this call needs a credential", hint)
         })?;
-        if source.may_block() {
+        if let Some(remembered) = source.remembered(self.origin()) {
+            Ok(remembered)
+        } else if source.may_block() {
             let origin = self.origin().clone();
             blocking(move || source.resolve(&origin, deadline.remaining())).await
         } else {
@@ -186,7 +194,7 @@ impl ClientBuilder {
             credential,
             timeout,
             clock,
-            signing_turns: Arc::default(),
+            wake_cache: Arc::default(), signing_turns: Arc::default(),
         }))
     }
 }

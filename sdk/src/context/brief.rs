@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Context, Hosted, Record};
 use crate::{
-    Age, MemoryId, Timestamp, frame,
+    Age, Error, MemoryId, Result, Timestamp, frame,
     notes::{Note, Slot, Status},
 };
 
@@ -26,6 +26,8 @@ pub struct BriefOptions {
     pub handoff_branch: Option<String>,
     /// The Git branch of this session.
     pub current_branch: Option<String>,
+    /// The identity's own part of its wake, to go last, or why it is missing.
+    pub wake: Option<Result<String>>,
     /// A last line, on when and how to save.
     pub footer: String,
 }
@@ -50,6 +52,7 @@ impl Default for BriefOptions {
             hosted_flags: String::new(),
             handoff_branch: None,
             current_branch: None,
+            wake: None,
             footer: String::new(),
         }
     }
@@ -99,6 +102,7 @@ impl Context {
 enum Item {
     Note(Slot),
     Memory(MemoryId),
+    Wake,
 }
 
 struct Layout<'a> {
@@ -117,6 +121,11 @@ impl<'a> Layout<'a> {
         notes.iter().for_each(|note| layout.add_note(note, now));
         layout.name_faulty_notes(notes);
         layout.add_hosted(&context.hosted, now);
+        match &options.wake {
+            Some(Ok(text)) => layout.add_section(Item::Wake, "hosted identity", text),
+            Some(Err(cause)) => layout.name_failure("The wake is unavailable", cause),
+            None => {}
+        }
         layout
     }
 
@@ -164,6 +173,14 @@ impl<'a> Layout<'a> {
         }
     }
 
+    fn name_failure(&mut self, state: &str, cause: &Error) {
+        let why = format!("{}: {cause}; {}", cause.code(), cause.hint());
+        // It may quote a long path, and must not crowd out the notes.
+        let why = &why[..why.floor_char_boundary(400)];
+        self.omissions += &format!("- {state}: {}\n", frame::inline(why));
+        self.warnings.push(format!("{state} ({why})"));
+    }
+
     fn add_hosted(&mut self, hosted: &Hosted, now: Timestamp) {
         if let Some(cause) = hosted.failure() {
             let state = match hosted {
@@ -175,11 +192,7 @@ impl<'a> Layout<'a> {
                 }
                 _ => "Hosted memories are unavailable".to_owned(),
             };
-            let why = format!("{}: {cause}; {}", cause.code(), cause.hint());
-            // It may quote a long path, and must not crowd out the notes.
-            let why = &why[..why.floor_char_boundary(400)];
-            self.omissions += &format!("- {state}: {}\n", frame::inline(why));
-            self.warnings.push(format!("{state} ({why})"));
+            self.name_failure(&state, cause);
         }
         let Some(memories) = hosted.memories() else { return };
         for Record { summary, content } in &memories.selection.records {
@@ -202,11 +215,13 @@ impl<'a> Layout<'a> {
     fn render(&self, taken: &[bool]) -> Brief {
         let (mut notes_over_cap, mut memories_over_cap, mut body) =
             (Vec::new(), Vec::new(), String::new());
+        let mut is_wake_over_cap = false;
         for ((item, section), is_taken) in self.sections.iter().zip(taken) {
             match (is_taken, *item) {
                 (true, _) => body += section,
                 (false, Item::Note(slot)) => notes_over_cap.push(slot),
                 (false, Item::Memory(id)) => memories_over_cap.push(id),
+                (false, Item::Wake) => is_wake_over_cap = true,
             }
         }
 
@@ -231,6 +246,12 @@ impl<'a> Layout<'a> {
                 "{} of the hosted memories did not fit the cap",
                 memories_over_cap.len()
             ));
+        }
+        if is_wake_over_cap {
+            let BriefOptions { program, hosted_flags, .. } = self.options;
+            let read = frame::inline(format!("{program} wake --profile brief {hosted_flags}").trim_end());
+            text += &format!("- Left out (over the {cap}-byte cap): the wake. Read with {read}.\n");
+            warnings.push("the wake did not fit the cap".to_owned());
         }
         text += &self.omissions;
         text += match self.sections.is_empty() {

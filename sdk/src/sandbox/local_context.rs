@@ -27,7 +27,7 @@ pub(super) fn read(state: &State, request: &Request, identity: &str) -> Outcome 
 
     let now = state.now();
     let mut newest_first = state.memories.iter().rev().filter(|memory| {
-        memory.identity_id == identity_id && memory.expires_at.is_none_or(|time| time > now)
+        memory.new.identity_id == Some(identity_id) && memory.expires_at.is_none_or(|time| time > now)
     });
     let (records, omissions, used) =
         select(newest_first.by_ref().take(Bounds::FIXED.max_candidates));
@@ -92,8 +92,8 @@ fn authorize<'a>(
 fn select<'a>(candidates: impl Iterator<Item = &'a Memory>) -> (Vec<Record>, Vec<Omission>, usize) {
     let Bounds { max_items, max_record_bytes, max_content_bytes, .. } = Bounds::FIXED;
     let (mut records, mut omissions, mut used) = (Vec::new(), Vec::new(), 0);
-    for &Memory { id, ref content, created_at, expires_at, .. } in candidates {
-        let content_bytes = content.len();
+    for &Memory { id, ref new, created_at, expires_at, .. } in candidates {
+        let (content, content_bytes) = (&new.content, new.content.len());
         let reason = if content_bytes > max_record_bytes {
             Reason::RecordTooLarge
         } else if text::forbidden_control(content).is_some() {

@@ -7,7 +7,9 @@
 mod access;
 mod account;
 mod local_context;
+mod records;
 mod reply;
+mod wake;
 mod routes;
 mod server;
 mod state;
@@ -19,7 +21,7 @@ use std::{
 
 use self::{
     server::{Listener, Server},
-    state::{Memory, State},
+    state::State,
 };
 use crate::{
     Client, Code, Credential, Error, ExposeSecret, GrantId, MemoryId, Origin, ProjectId, Result,
@@ -103,11 +105,13 @@ impl Sandbox {
     }
 
     fn store(&self, content: String, expires_at: Option<Timestamp>) -> MemoryId {
-        let mut state = self.state.lock();
-        let (id, created_at, identity_id) =
-            (MemoryId::random(), state.now(), self.subject.identity_id);
-        state.memories.push(Memory { id, identity_id, content, created_at, expires_at });
-        id
+        let Subject { project_id, identity_id, .. } = self.subject;
+        self.state.lock().add_memory(project_id, crate::api::NewMemory::new(identity_id, content), expires_at)
+    }
+
+    /// Cuts each change stream after this long, as the service does after about 10 s.
+    pub fn cut_streams_after(&self, life: Duration) {
+        self.state.lock().stream_life = life;
     }
 
     /// Issues a grant to read the identity's context, and gives its token.

@@ -40,6 +40,11 @@ pub(super) fn header_of<'a>(request: &'a Request, name: &str) -> Option<&'a str>
     request.headers().get(name)?.to_str().ok()
 }
 
+pub(super) fn parameter(request: &Request, name: &str) -> Option<String> {
+    let mut pairs = url::form_urlencoded::parse(request.uri().query()?.as_bytes());
+    pairs.find(|(found, _)| found == name).map(|(_, value)| value.into_owned())
+}
+
 /// The token that a request presents, or nothing.
 pub(super) fn bearer(request: &Request) -> &str {
     header_of(request, "authorization")

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    access, account, local_context,
+    access, account, local_context, records, wake,
     reply::{self, Outcome, Refusal, Reply, bearer},
     state::State,
 };
@@ -39,6 +39,15 @@ fn with_bearer(state: &mut State, request: &Request, method: &str, path: &[&str]
         (_, ["identities", id, "local-context-grants", grant @ ..]) => {
             access::grants(state, request, caller, id, grant)
         }
+        (_, ["memories", rest @ ..]) => records::memories(state, request, caller, rest),
+        (_, ["handoff"]) => records::handoffs(state, request, caller),
+        (_, ["traces", rest @ ..]) => records::traces(state, request, caller, rest),
+        (_, ["vault", rest @ ..]) => records::vault(state, request, caller, rest),
+        (_, ["strands", rest @ ..]) => records::strands(state, request, caller, rest),
+        ("GET", ["wake"]) => wake::wake(state, request, caller),
+        ("GET", ["wake", "handoffs"]) => Ok(wake::handoffs(state, caller)),
+        ("GET", ["wake", "observe"]) => wake::observation(state, request, caller),
+        ("GET", ["wake", "voice"]) => wake::voice(state, request, caller),
         (_, ["keys", key @ ..]) => access::keys(state, request, caller, key),
         _ => Err(Refusal::new(404, "not_found")),
     }

@@ -9,15 +9,16 @@ use std::{
 
 use bytes::Bytes;
 use http::{Request, Response};
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::{body::Incoming, server::conn::http1, service::service_fn};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http_body_util::{BodyExt, Full, Limited, StreamBody, combinators::UnsyncBoxBody};
+use hyper::{body::{Frame, Incoming}, server::conn::http1, service::service_fn};
 use hyper_util::rt::TokioIo;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
-use tokio::{net::TcpStream, runtime, sync::oneshot};
+use tokio::{net::TcpStream, runtime, sync::oneshot, time::{Instant, timeout_at}};
 use tokio_rustls::TlsAcceptor;
 
-use super::{SharedState, routes};
+use super::{SharedState, routes, wake::Subscription};
 use crate::{BoxError, Origin, transport::tls};
 
 const MAX_REQUEST_BYTES: usize = 1 << 20;
@@ -86,7 +87,7 @@ async fn converse(stream: TcpStream, tls: TlsAcceptor, state: SharedState) -> Re
 async fn respond(
     request: Request<Incoming>,
     state: SharedState,
-) -> io::Result<Response<Full<Bytes>>> {
+) -> io::Result<Response<UnsyncBoxBody<Bytes, io::Error>>> {
     let (head, body) = request.into_parts();
     let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await.map_err(io::Error::other)?;
     let request = Request::from_parts(head, body.to_bytes());
@@ -96,6 +97,22 @@ async fn respond(
         |end: &mut String| request.method() == "POST" && request.uri().path().ends_with(&**end);
     match state.replies_to_lose.extract_if(.., is_lost).next() {
         Some(_) => Err(io::ErrorKind::ConnectionAborted.into()),
-        None => Ok(reply.map(Full::new)),
+        None => {
+            let (mut head, first) = reply.into_parts();
+            let subscription = head.extensions.remove();
+            Ok(Response::from_parts(head, reply_body(first, subscription)))
+        }
     }
+}
+
+fn reply_body(first: Bytes, subscription: Option<Subscription>) -> UnsyncBoxBody<Bytes, io::Error> {
+    let Some((frames, life)) = subscription.and_then(|open| Some((Arc::into_inner(open.frames)?, open.life))) else {
+        return Full::new(first).map_err(io::Error::other).boxed_unsync();
+    };
+    let cut_at = Instant::now() + life;
+    let later = stream::unfold(frames, move |mut frames| async move {
+        let frame = timeout_at(cut_at, frames.recv()).await.ok().and_then(Result::ok);
+        Some((frame.ok_or(io::ErrorKind::ConnectionAborted.into()), frames))
+    });
+    StreamBody::new(stream::iter([Ok(first)]).chain(later).map_ok(Frame::data)).boxed_unsync()
 }

@@ -6,13 +6,16 @@ use std::{
 };
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
+use bytes::Bytes;
 use secrecy::ExposeSecret;
+use serde_json::{Value, json};
+use tokio::sync::broadcast;
 
 use super::reply::Refusal;
 use crate::{
     Credential, Digest, GrantId, IdentityId, KeyId, MemoryId, Origin, ProjectId, Subject,
     Timestamp,
-    api::{self, ApiKey},
+    api::{self, ApiKey, NewMemory},
     context::envelope::GRANT_ACTION,
     keys::PublicKey,
     types::random_bytes,
@@ -32,6 +35,9 @@ pub(super) struct State {
     pub(super) used_proofs: HashSet<String>,
     /// Oldest first.
     pub(super) memories: Vec<Memory>,
+    /// Every other kind of record, by project and kind, oldest first.
+    tables: HashMap<(ProjectId, String), Vec<Value>>,
+    pub(super) stream_life: Duration,
 }
 
 #[derive(Debug)]
@@ -43,13 +49,16 @@ pub(super) struct Identity {
     pub(super) root: Option<PublicKey>,
     pub(super) key_id: KeyId,
     pub(super) sequence: u64,
+    pub(super) wake_version: u64,
+    /// Frames for its open change streams.
+    pub(super) changes: broadcast::Sender<Bytes>,
 }
 
 #[derive(Debug)]
 pub(super) struct Memory {
     pub(super) id: MemoryId,
-    pub(super) identity_id: IdentityId,
-    pub(super) content: String,
+    pub(super) project_id: ProjectId,
+    pub(super) new: NewMemory,
     pub(super) created_at: Timestamp,
     pub(super) expires_at: Option<Timestamp>,
 }
@@ -73,6 +82,8 @@ impl State {
             grants: HashMap::new(),
             used_proofs: HashSet::new(),
             memories: Vec::new(),
+            tables: HashMap::new(),
+            stream_life: Duration::from_secs(10),
         }
     }
 
@@ -98,6 +109,26 @@ impl State {
             .ok_or(Refusal::new(404, "identity_not_found_or_not_owned"))
     }
 
+    pub(super) fn rows(&mut self, caller: Caller, table: &str) -> &mut Vec<Value> {
+        self.tables.entry((caller.project_id, table.to_owned())).or_default()
+    }
+
+    pub(super) fn changed(&mut self, identity_id: IdentityId, key: &str) {
+        for identity in self.identities.iter_mut().filter(|identity| identity.id == identity_id) {
+            identity.wake_version += 1;
+            let change = json!({ "_format": "wake_event/v1", "identity_id": identity_id, "key": key, "kind": "updated" });
+            // It fails only if nobody is listening.
+            let _ = identity.changes.send(format!("event: change\ndata: {change}\n\n").into());
+        }
+    }
+
+    pub(super) fn add_memory(&mut self, project_id: ProjectId, new: NewMemory, expires_at: Option<Timestamp>) -> MemoryId {
+        let (id, created_at) = (MemoryId::random(), self.now());
+        new.identity_id.into_iter().for_each(|owner| self.changed(owner, "memory"));
+        self.memories.push(Memory { id, project_id, new, created_at, expires_at });
+        id
+    }
+
     pub(super) fn add_identity(
         &mut self,
         project_id: ProjectId,
@@ -111,7 +142,7 @@ impl State {
             name: name.to_owned(),
             root,
             key_id: KeyId::random(),
-            sequence: 0,
+            sequence: 0, wake_version: 0, changes: broadcast::Sender::new(64),
         });
         Subject::new(project_id, id)
     }

@@ -64,6 +64,14 @@ id!(
     /// Names an API key or a signing key.
     KeyId, "key", InvalidOptionValue
 );
+id!(
+    /// Names a hosted handoff.
+    HandoffId, "handoff", InvalidOptionValue
+);
+id!(
+    /// Names a strand of thoughts.
+    StrandId, "strand", InvalidOptionValue
+);
 
 impl IdentityId {
     /// The identity's DID.

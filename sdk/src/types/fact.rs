@@ -1,0 +1,25 @@
+use serde::{Deserialize, Serialize};
+
+/// Something that a handoff states, and how its author knows it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fact {
+    /// What.
+    pub statement: String,
+    /// How it is known.
+    pub source: FactSource,
+    /// Where to check it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refs: Vec<String>,
+}
+
+/// How a [`Fact`] is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FactSource {
+    /// The author saw it.
+    SelfObserved,
+    /// Another agent said so.
+    PeerReported,
+    /// A tool printed it.
+    ToolOutput,
+}
