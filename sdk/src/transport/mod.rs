@@ -6,6 +6,7 @@
 mod channel;
 mod failure;
 mod https;
+mod sse;
 pub(crate) mod tls;
 mod trust;
 
@@ -17,6 +18,7 @@ use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 
 pub(crate) use channel::{Channel, Deadline, Reply};
 pub(crate) use https::{Https, HttpsOptions};
+pub(crate) use sse::{Event, Events};
 
 use crate::BoxError;
 
