@@ -87,7 +87,9 @@ impl Client {
     pub async fn discover(&self, key: &SigningKey) -> Result<Vec<Discovered>> {
         let (public, now) = (key.public(), self.now());
         let proof = json!({ "pubkey": public, "timestamp": now, "signature": key.sign(&scheme::discovery(&public, now)) });
-        self.call(Call::post("/public/identities/by-pubkey", &proof).anonymous().reading()).await?.member("agents")
+        self.call(Call::post("/public/identities/by-pubkey", &proof).anonymous().reading())
+            .await?
+            .member("agents")
     }
 
     /// Makes a new project and identity for the seed's keys.

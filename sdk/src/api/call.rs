@@ -273,7 +273,10 @@ impl Client {
             return Ok(reply);
         }
         if reply.status.is_success() {
-            return call.media_type.map_or(Ok(()), |expected| reply.require_media_type(expected)).map(|()| reply);
+            return call
+                .media_type
+                .map_or(Ok(()), |expected| reply.require_media_type(expected))
+                .map(|()| reply);
         }
         let refusal = reply.refusal().await;
         let error = Error::new(

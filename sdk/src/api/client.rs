@@ -194,7 +194,8 @@ impl ClientBuilder {
             credential,
             timeout,
             clock,
-            wake_cache: Arc::default(), signing_turns: Arc::default(),
+            wake_cache: Arc::default(),
+            signing_turns: Arc::default(),
         }))
     }
 }

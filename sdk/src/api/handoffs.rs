@@ -56,8 +56,19 @@ pub struct NewHandoff {
 }
 
 /// How a task stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum TaskStatus {
@@ -180,7 +191,12 @@ impl NewHandoff {
     pub const MAX_VALIDITY: Duration = Duration::from_hours(30 * 24);
 
     /// An active handoff with only what is required.
-    pub fn new(author: IdentityId, task_summary: impl Into<String>, next_safe_action: impl Into<String>, valid_until: Timestamp) -> Self {
+    pub fn new(
+        author: IdentityId,
+        task_summary: impl Into<String>,
+        next_safe_action: impl Into<String>,
+        valid_until: Timestamp,
+    ) -> Self {
         Self {
             agent_id: author,
             task_summary: task_summary.into(),
@@ -203,7 +219,8 @@ impl NewHandoff {
     pub(crate) fn check(&self, now: Timestamp) -> Result<()> {
         let line = |field, text: &str, most| limits::text(field, text.trim(), 1..=most);
         let list = |field, texts: &[String], count, most| {
-            limits::count(field, texts, count).and_then(|()| texts.iter().try_for_each(|text| line(field, text, most)))
+            limits::count(field, texts, count)
+                .and_then(|()| texts.iter().try_for_each(|text| line(field, text, most)))
         };
         line("task_summary", &self.task_summary, 180)?;
         line("next_safe_action", &self.next_safe_action, 1000)?;
@@ -222,7 +239,9 @@ impl NewHandoff {
         limits::count("facts", facts, 20)?;
         limits::count("inferences", inferences, 20)?;
         let claims = facts.iter().map(|fact| (&fact.statement, &fact.refs));
-        for (statement, refs) in claims.chain(inferences.iter().map(|inference| (&inference.statement, &inference.refs))) {
+        for (statement, refs) in
+            claims.chain(inferences.iter().map(|inference| (&inference.statement, &inference.refs)))
+        {
             line("statement", statement, 1000)?;
             list("refs", refs, 10, 500)?;
         }
@@ -235,9 +254,15 @@ impl NewHandoff {
             return Err(invalid_request("`valid_until` must be within the next 30 days"));
         }
         if self.starts_new_lineage && self.supersedes_handoff_id.is_some() {
-            return Err(invalid_request("a handoff cannot both follow another and start a new lineage"));
+            return Err(invalid_request(
+                "a handoff cannot both follow another and start a new lineage",
+            ));
         }
-        limits::number("its size in bytes", serde_json::to_vec(self).ok().map(|body| body.len()), 0..=50_000)
+        limits::number(
+            "its size in bytes",
+            serde_json::to_vec(self).ok().map(|body| body.len()),
+            0..=50_000,
+        )
     }
 }
 
@@ -257,6 +282,8 @@ impl Client {
 
     /// The unfinished handoffs of the identity's whole project.
     pub async fn open_handoffs(&self, identity: IdentityId) -> Result<OpenHandoffs> {
-        self.call(Call::get("/v1/wake/handoffs").query("identity_id", identity)).await?.member("you_have_handoffs")
+        self.call(Call::get("/v1/wake/handoffs").query("identity_id", identity))
+            .await?
+            .member("you_have_handoffs")
     }
 }

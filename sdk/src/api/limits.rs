@@ -17,9 +17,17 @@ pub(super) fn optional_text(field: &str, value: Option<&str>, most: usize) -> Re
     value.map_or(Ok(()), |value| text(field, value, 0..=most))
 }
 
-pub(super) fn number<T: PartialOrd + std::fmt::Display>(what: &str, value: Option<T>, range: RangeInclusive<T>) -> Result<()> {
+pub(super) fn number<T: PartialOrd + std::fmt::Display>(
+    what: &str,
+    value: Option<T>,
+    range: RangeInclusive<T>,
+) -> Result<()> {
     match value.filter(|value| !range.contains(value)) {
-        Some(value) => Err(invalid_request(format_args!("{what} is {value}, and must be from {} to {}", range.start(), range.end()))),
+        Some(value) => Err(invalid_request(format_args!(
+            "{what} is {value}, and must be from {} to {}",
+            range.start(),
+            range.end()
+        ))),
         None => Ok(()),
     }
 }
@@ -37,4 +45,5 @@ pub(super) fn segment(field: &str, name: &str) -> Result<String> {
     Ok(percent_encoding::utf8_percent_encode(name, &SEGMENT).to_string())
 }
 
-static SEGMENT: percent_encoding::AsciiSet = percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+static SEGMENT: percent_encoding::AsciiSet =
+    percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');

@@ -10,8 +10,19 @@ const PATH: &str = "/v1/memories";
 const EMBEDDING_LENGTH: usize = 1536;
 
 /// What kind of thing a memory is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[derive(strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum MemoryKind {
@@ -59,7 +70,16 @@ impl NewMemory {
     /// A fact that belongs to `identity`, and so is in that identity's next context.
     pub fn new(identity: IdentityId, content: impl Into<String>) -> Self {
         let (kind, content, metadata) = (MemoryKind::default(), content.into(), Map::new());
-        Self { kind, content, identity_id: Some(identity), key: None, importance: None, metadata, ttl_seconds: None, embedding: None }
+        Self {
+            kind,
+            content,
+            identity_id: Some(identity),
+            key: None,
+            importance: None,
+            metadata,
+            ttl_seconds: None,
+            embedding: None,
+        }
     }
 
     pub(crate) fn check(&self) -> Result<()> {
@@ -72,8 +92,13 @@ impl NewMemory {
 }
 
 fn check_embedding(numbers: &[f64]) -> Result<()> {
-    let is_valid = numbers.len() == EMBEDDING_LENGTH && numbers.iter().all(|number| number.is_finite());
-    if is_valid { Ok(()) } else { Err(invalid_request("an embedding is exactly 1536 finite numbers")) }
+    let is_valid =
+        numbers.len() == EMBEDDING_LENGTH && numbers.iter().all(|number| number.is_finite());
+    if is_valid {
+        Ok(())
+    } else {
+        Err(invalid_request("an embedding is exactly 1536 finite numbers"))
+    }
 }
 
 /// The receipt of a stored memory.
@@ -164,10 +189,18 @@ impl Client {
     }
 
     /// The newest memories, by default 20; of those, only any stored after `since`.
-    pub async fn memories(&self, filter: &MemoryFilter, since: Option<Timestamp>) -> Result<Vec<Memory>> {
+    pub async fn memories(
+        &self,
+        filter: &MemoryFilter,
+        since: Option<Timestamp>,
+    ) -> Result<Vec<Memory>> {
         limits::number("`limit`", filter.limit, 1..=100)?;
-        let call = Call::get(PATH).query_if("identity_id", filter.identity_id).query_if("type", filter.kind);
-        self.call(call.query_if("limit", filter.limit).query_if("since", since)).await?.member("memories")
+        let call = Call::get(PATH)
+            .query_if("identity_id", filter.identity_id)
+            .query_if("type", filter.kind);
+        self.call(call.query_if("limit", filter.limit).query_if("since", since))
+            .await?
+            .member("memories")
     }
 
     /// The memories with this label, of any identity in the project.
@@ -177,20 +210,32 @@ impl Client {
     }
 
     /// The best matches, by default 10. A search costs credits.
-    pub async fn search_memories(&self, query: Query<'_>, filter: &MemoryFilter) -> Result<Vec<Memory>> {
+    pub async fn search_memories(
+        &self,
+        query: Query<'_>,
+        filter: &MemoryFilter,
+    ) -> Result<Vec<Memory>> {
         limits::number("`limit`", filter.limit, 1..=100)?;
         match query {
             Query::Text(text) => limits::text("query", text, 1..=200)?,
             Query::Embedding(numbers) => check_embedding(numbers)?,
         }
-        self.call(Call::post(format!("{PATH}/search"), &Search { query, filter }).reading()).await?.member("results")
+        self.call(Call::post(format!("{PATH}/search"), &Search { query, filter }).reading())
+            .await?
+            .member("results")
     }
 
     /// Deletes memories, and gives how many. An identity that was registered with a key must sign.
-    pub async fn delete_memories(&self, doomed: Doomed<'_>, authority: Option<&Authority>) -> Result<u64> {
+    pub async fn delete_memories(
+        &self,
+        doomed: Doomed<'_>,
+        authority: Option<&Authority>,
+    ) -> Result<u64> {
         let call = match doomed {
             Doomed::Id(id) => Call::delete(format!("{PATH}/{id}")),
-            Doomed::Key(key) => limits::text("key", key, 1..=255).map(|()| Call::delete(PATH).query("key", key))?,
+            Doomed::Key(key) => {
+                limits::text("key", key, 1..=255).map(|()| Call::delete(PATH).query("key", key))?
+            }
         };
         let answer = match authority {
             Some(authority) => self.call_signed(call, authority).await?,

@@ -9,8 +9,8 @@ mod authority;
 mod call;
 mod client;
 mod grants;
-mod identities;
 mod handoffs;
+mod identities;
 mod limits;
 mod local_context;
 mod memories;
@@ -25,10 +25,16 @@ pub use authority::Authority;
 pub use call::{Answer, Call};
 pub use client::{Client, ClientBuilder};
 pub use grants::{Grant, IssuedGrant};
+pub use handoffs::{
+    Check, CheckResult, Confidence, Handoff, Inference, Knowledge, NewHandoff, OpenHandoffs,
+    Permissions, TaskStatus, Touched,
+};
 pub use identities::Identity;
-pub use handoffs::{Check, CheckResult, Confidence, Handoff, Inference, Knowledge, NewHandoff, OpenHandoffs, Permissions, TaskStatus, Touched};
 pub use memories::{Doomed, Memory, MemoryFilter, MemoryKind, MemoryReceipt, NewMemory, Query};
 pub use thoughts::OpenedThought;
 pub use traces::{Alternative, Decision, NewTrace, Reasoning, Trace, TraceReceipt};
 pub use vault::{VaultEntry, VaultValue};
-pub use wake::{BriefWake, Observation, Observer, Profile, Unobserved, Wake, WakeChange, WakeChanges, WakeEvent, WakeFormat, WakePart, WakeRequest};
+pub use wake::{
+    BriefWake, Observation, Observer, Profile, Unobserved, Wake, WakeChange, WakeChanges,
+    WakeEvent, WakeFormat, WakePart, WakeRequest,
+};

@@ -126,7 +126,9 @@ impl NewTrace {
 }
 
 fn check_id(id: &str) -> Result<()> {
-    let is_id = id.strip_prefix("tr_").is_some_and(|hex| !hex.is_empty() && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
+    let is_id = id
+        .strip_prefix("tr_")
+        .is_some_and(|hex| !hex.is_empty() && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
     if is_id { Ok(()) } else { Err(invalid_request("a trace id is `tr_` and hex digits")) }
 }
 
@@ -155,7 +157,10 @@ impl Client {
     pub async fn search_traces(&self, query: &str, limit: Option<u32>) -> Result<Vec<Trace>> {
         limits::text("query", query, 1..=500)?;
         limits::number("`limit`", limit, 1..=100)?;
-        let body: Map<_, _> = [("query".into(), query.into())].into_iter().chain(limit.map(|limit| ("limit".into(), limit.into()))).collect();
+        let body: Map<_, _> = [("query".into(), query.into())]
+            .into_iter()
+            .chain(limit.map(|limit| ("limit".into(), limit.into())))
+            .collect();
         self.call(Call::post(format!("{PATH}/search"), &body).reading()).await?.member("results")
     }
 }

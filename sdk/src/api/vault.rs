@@ -70,7 +70,11 @@ impl Client {
     /// Encrypts a value with the phrase's [`vault_key`](crate::keys::Seed::vault_key), and stores it.
     pub async fn vault_put(&self, name: &str, value: &str, key: &AesKey) -> Result<VaultEntry> {
         let Encrypted { ciphertext, nonce } = key.encrypt(value);
-        self.put(name, json!({ "agent_encrypted": true, "ciphertext_b64": ciphertext, "nonce_b64": nonce })).await
+        self.put(
+            name,
+            json!({ "agent_encrypted": true, "ciphertext_b64": ciphertext, "nonce_b64": nonce }),
+        )
+        .await
     }
 
     /// Stores a value that the server can read.
@@ -86,11 +90,18 @@ impl Client {
     /// A value, by default its newest version, marked as encrypted or plain.
     pub async fn vault_get(&self, name: &str, version: Option<u64>) -> Result<VaultValue> {
         match self.call(Call::get(path(name)?).query_if("version", version)).await?.json()? {
-            Held { agent_encrypted: true, ciphertext_b64: Some(ciphertext), nonce_b64: Some(nonce), .. } => {
-                Ok(VaultValue::Encrypted(Encrypted { ciphertext, nonce }))
-            }
+            Held {
+                agent_encrypted: true,
+                ciphertext_b64: Some(ciphertext),
+                nonce_b64: Some(nonce),
+                ..
+            } => Ok(VaultValue::Encrypted(Encrypted { ciphertext, nonce })),
             Held { agent_encrypted: false, value: Some(value), .. } => Ok(VaultValue::Plain(value)),
-            _ => Err(Error::new(Code::InvalidResponseSchema, "the reply does not hold the kind of value that it claims", "put it again")),
+            _ => Err(Error::new(
+                Code::InvalidResponseSchema,
+                "the reply does not hold the kind of value that it claims",
+                "put it again",
+            )),
         }
     }
 

@@ -249,7 +249,8 @@ impl<'a> Layout<'a> {
         }
         if is_wake_over_cap {
             let BriefOptions { program, hosted_flags, .. } = self.options;
-            let read = frame::inline(format!("{program} wake --profile brief {hosted_flags}").trim_end());
+            let read =
+                frame::inline(format!("{program} wake --profile brief {hosted_flags}").trim_end());
             text += &format!("- Left out (over the {cap}-byte cap): the wake. Read with {read}.\n");
             warnings.push("the wake did not fit the cap".to_owned());
         }

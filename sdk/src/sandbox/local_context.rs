@@ -27,7 +27,8 @@ pub(super) fn read(state: &State, request: &Request, identity: &str) -> Outcome 
 
     let now = state.now();
     let mut newest_first = state.memories.iter().rev().filter(|memory| {
-        memory.new.identity_id == Some(identity_id) && memory.expires_at.is_none_or(|time| time > now)
+        memory.new.identity_id == Some(identity_id)
+            && memory.expires_at.is_none_or(|time| time > now)
     });
     let (records, omissions, used) =
         select(newest_first.by_ref().take(Bounds::FIXED.max_candidates));

@@ -9,10 +9,10 @@ mod account;
 mod local_context;
 mod records;
 mod reply;
-mod wake;
 mod routes;
 mod server;
 mod state;
+mod wake;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -106,7 +106,11 @@ impl Sandbox {
 
     fn store(&self, content: String, expires_at: Option<Timestamp>) -> MemoryId {
         let Subject { project_id, identity_id, .. } = self.subject;
-        self.state.lock().add_memory(project_id, crate::api::NewMemory::new(identity_id, content), expires_at)
+        self.state.lock().add_memory(
+            project_id,
+            crate::api::NewMemory::new(identity_id, content),
+            expires_at,
+        )
     }
 
     /// Cuts each change stream after this long, as the service does after about 10 s.

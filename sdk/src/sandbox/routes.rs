@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::{
-    access, account, local_context, records, wake,
+    access, account, local_context, records,
     reply::{self, Outcome, Refusal, Reply, bearer},
     state::State,
+    wake,
 };
 use crate::transport::Request;
 

@@ -8,14 +8,23 @@ use std::{
 };
 
 use bytes::Bytes;
-use http::{Request, Response};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited, StreamBody, combinators::UnsyncBoxBody};
-use hyper::{body::{Frame, Incoming}, server::conn::http1, service::service_fn};
+use hyper::{
+    body::{Frame, Incoming},
+    server::conn::http1,
+    service::service_fn,
+};
 use hyper_util::rt::TokioIo;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer};
-use tokio::{net::TcpStream, runtime, sync::oneshot, time::{Instant, timeout_at}};
+use tokio::{
+    net::TcpStream,
+    runtime,
+    sync::oneshot,
+    time::{Instant, timeout_at},
+};
 use tokio_rustls::TlsAcceptor;
 
 use super::{SharedState, routes, wake::Subscription};
@@ -106,7 +115,9 @@ async fn respond(
 }
 
 fn reply_body(first: Bytes, subscription: Option<Subscription>) -> UnsyncBoxBody<Bytes, io::Error> {
-    let Some((frames, life)) = subscription.and_then(|open| Some((Arc::into_inner(open.frames)?, open.life))) else {
+    let Some((frames, life)) =
+        subscription.and_then(|open| Some((Arc::into_inner(open.frames)?, open.life)))
+    else {
         return Full::new(first).map_err(io::Error::other).boxed_unsync();
     };
     let cut_at = Instant::now() + life;

@@ -122,7 +122,12 @@ impl State {
         }
     }
 
-    pub(super) fn add_memory(&mut self, project_id: ProjectId, new: NewMemory, expires_at: Option<Timestamp>) -> MemoryId {
+    pub(super) fn add_memory(
+        &mut self,
+        project_id: ProjectId,
+        new: NewMemory,
+        expires_at: Option<Timestamp>,
+    ) -> MemoryId {
         let (id, created_at) = (MemoryId::random(), self.now());
         new.identity_id.into_iter().for_each(|owner| self.changed(owner, "memory"));
         self.memories.push(Memory { id, project_id, new, created_at, expires_at });
@@ -142,7 +147,9 @@ impl State {
             name: name.to_owned(),
             root,
             key_id: KeyId::random(),
-            sequence: 0, wake_version: 0, changes: broadcast::Sender::new(64),
+            sequence: 0,
+            wake_version: 0,
+            changes: broadcast::Sender::new(64),
         });
         Subject::new(project_id, id)
     }

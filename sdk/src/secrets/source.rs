@@ -110,7 +110,10 @@ impl CredentialSource {
     /// What an earlier look-up gave for `origin`, if that can be had without waiting.
     pub fn remembered(&self, origin: &Origin) -> Option<Credential> {
         let remembered = self.remembered.try_lock().ok()?;
-        remembered.as_ref().filter(|(known, _)| known == origin).map(|(_, credential)| credential.clone())
+        remembered
+            .as_ref()
+            .filter(|(known, _)| known == origin)
+            .map(|(_, credential)| credential.clone())
     }
 
     /// Makes the next look-up ask again. A client does this when its credential is refused.

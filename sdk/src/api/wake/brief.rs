@@ -24,19 +24,32 @@ impl BriefWake {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let wake: Value = serde_json::from_slice(bytes).unwrap_or_default();
         let identity = &wake["identity"];
-        let project = identity["project"]["id"].as_str().and_then(|id| id.parse::<ProjectId>().ok());
+        let project =
+            identity["project"]["id"].as_str().and_then(|id| id.parse::<ProjectId>().ok());
         let agent = identity["agent"]["id"].as_str().and_then(|id| id.parse::<IdentityId>().ok());
-        let (project, agent) = project.zip(agent).filter(|_| wake["_format"] == "wake-brief/v1").ok_or_else(|| {
-            Error::new(Code::InvalidResponseSchema, "that is not a brief JSON wake", "fetch it with the json format and the brief profile")
-        })?;
-        Ok(Self { subject: Subject::new(project, agent), wake_version: identity["agent"]["wake_version"].as_u64(), own_part: own_part(&wake) })
+        let (project, agent) =
+            project.zip(agent).filter(|_| wake["_format"] == "wake-brief/v1").ok_or_else(|| {
+                Error::new(
+                    Code::InvalidResponseSchema,
+                    "that is not a brief JSON wake",
+                    "fetch it with the json format and the brief profile",
+                )
+            })?;
+        Ok(Self {
+            subject: Subject::new(project, agent),
+            wake_version: identity["agent"]["wake_version"].as_u64(),
+            own_part: own_part(&wake),
+        })
     }
 }
 
 fn own_part(wake: &Value) -> String {
-    let (agent, expression, handoff) = (&wake["identity"]["agent"], &wake["identity"]["expression"], &wake["you_have_handoff"]);
+    let (agent, expression, handoff) =
+        (&wake["identity"]["agent"], &wake["identity"]["expression"], &wake["you_have_handoff"]);
     // The wake covers the whole project, so the handoff may be another identity's.
-    let other_author = Some(&handoff["author_agent_id"]).filter(|author| **author != agent["id"]).unwrap_or(&Value::Null);
+    let other_author = Some(&handoff["author_agent_id"])
+        .filter(|author| **author != agent["id"])
+        .unwrap_or(&Value::Null);
     let lines = [
         ("Name", &agent["name"]),
         ("DID", &agent["did"]),

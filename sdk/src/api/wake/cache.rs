@@ -67,7 +67,11 @@ impl WakeCache {
 
         let time = now();
         match (&entry.fetched, &entry.failed) {
-            (Some((wake, began, at)), _) if *began > not_before && (*at..*at + LIFE).contains(&time) => return Ok(wake.clone()),
+            (Some((wake, began, at)), _)
+                if *began > not_before && (*at..*at + LIFE).contains(&time) =>
+            {
+                return Ok(wake.clone());
+            }
             // Whoever waited behind a failure shares it, and does not ask again in turn.
             (_, Some((failure, came))) if *came > arrived => return Err(failure.clone()),
             _ => {}
@@ -86,11 +90,18 @@ impl WakeCache {
         self.moments.fetch_add(1, SeqCst) + 1
     }
 
-    fn entry(&self, credential: &Credential, request: &WakeRequest) -> Arc<tokio::sync::Mutex<Entry>> {
+    fn entry(
+        &self,
+        credential: &Credential,
+        request: &WakeRequest,
+    ) -> Arc<tokio::sync::Mutex<Entry>> {
         let key = (Digest::of(credential.expose_secret()), request.clone());
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         if entries.len() >= MAX_ENTRIES && !entries.contains_key(&key) {
-            entries.extract_if(|_, entry| Arc::strong_count(entry) == 1).take(MAX_ENTRIES / 4).for_each(drop);
+            entries
+                .extract_if(|_, entry| Arc::strong_count(entry) == 1)
+                .take(MAX_ENTRIES / 4)
+                .for_each(drop);
         }
         entries.entry(key).or_default().clone()
     }

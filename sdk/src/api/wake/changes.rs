@@ -95,13 +95,22 @@ impl Client {
             .query_if("keys", Some(keys.join(",")).filter(|keys| !keys.is_empty()))
             .header(header::ACCEPT, HeaderValue::from_static(EVENT_STREAM))
             .expecting(EVENT_STREAM);
-        let follower = Follower { client: self.clone(), call, open: None, backoff: BACKOFF.build(), pause: Duration::ZERO };
-        WakeChanges(Box::pin(stream::unfold(Some(follower), |follower| async {
-            let mut follower = follower?;
-            let event = follower.next().await;
-            let goes_on = event.is_ok();
-            Some((event, goes_on.then_some(follower)))
-        }).fuse()))
+        let follower = Follower {
+            client: self.clone(),
+            call,
+            open: None,
+            backoff: BACKOFF.build(),
+            pause: Duration::ZERO,
+        };
+        WakeChanges(Box::pin(
+            stream::unfold(Some(follower), |follower| async {
+                let mut follower = follower?;
+                let event = follower.next().await;
+                let goes_on = event.is_ok();
+                Some((event, goes_on.then_some(follower)))
+            })
+            .fuse(),
+        ))
     }
 }
 
@@ -127,13 +136,22 @@ impl Follower {
             };
             let (event, opened) = (timeout(LONGEST_SILENCE, events.next()).await, *opened);
             let event = event.ok().and_then(|event| event.ok().flatten());
-            let told = match event.as_ref().map(|event| (event.name.as_deref().unwrap_or_default(), &event.data)) {
+            let told = match event
+                .as_ref()
+                .map(|event| (event.name.as_deref().unwrap_or_default(), &event.data))
+            {
                 Some(("connected", _)) => WakeEvent::Connected,
                 // Even a change that cannot be read is a change.
-                Some(("change", data)) => WakeEvent::Changed(serde_json::from_str(data).unwrap_or_default()),
+                Some(("change", data)) => {
+                    WakeEvent::Changed(serde_json::from_str(data).unwrap_or_default())
+                }
                 Some(("rejected", _)) => {
                     let message = "the service has too many streams open for this identity";
-                    return Ok(self.interrupted(Error::new(Code::RemoteRefused, message, "close one of the others")));
+                    return Ok(self.interrupted(Error::new(
+                        Code::RemoteRefused,
+                        message,
+                        "close one of the others",
+                    )));
                 }
                 Some(("refresh" | "disconnect", _)) | None => {
                     self.close(opened.elapsed() >= ROUTINE_LIFE);
@@ -163,7 +181,9 @@ impl Follower {
 
     fn interrupted(&mut self, cause: Error) -> WakeEvent {
         self.close(false);
-        self.pause = self.pause.max(cause.refusal().and_then(|refusal| refusal.retry_after).unwrap_or_default());
+        self.pause = self
+            .pause
+            .max(cause.refusal().and_then(|refusal| refusal.retry_after).unwrap_or_default());
         WakeEvent::Interrupted { cause }
     }
 }

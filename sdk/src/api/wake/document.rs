@@ -32,14 +32,27 @@ impl Wake {
     pub const MAX_BYTES: usize = 4 << 20;
 
     pub(super) fn read(request: &WakeRequest, answer: Answer) -> Result<Self> {
-        let malformed = || Error::new(Code::InvalidResponseSchema, "the reply is not a wake of the form asked for", "check the origin");
+        let malformed = || {
+            Error::new(
+                Code::InvalidResponseSchema,
+                "the reply is not a wake of the form asked for",
+                "check the origin",
+            )
+        };
         let whole = str::from_utf8(&answer.body).map_err(|_| malformed())?;
         let json = match request.format {
             WakeFormat::Markdown | WakeFormat::Text => Value::Null,
             _ => answer.json()?,
         };
-        let part = |text: &Value, is_cacheable| text.as_str().map(|text| WakePart { text: text.into(), is_cacheable });
-        let listed = |list: &Value, member| list.as_array()?.iter().map(|item| part(&item[member], item["cache_control"].is_object())).collect();
+        let part = |text: &Value, is_cacheable| {
+            text.as_str().map(|text| WakePart { text: text.into(), is_cacheable })
+        };
+        let listed = |list: &Value, member| {
+            list.as_array()?
+                .iter()
+                .map(|item| part(&item[member], item["cache_control"].is_object()))
+                .collect()
+        };
         let parts: Option<Vec<_>> = match request.format {
             WakeFormat::Anthropic => listed(&json["system"], "text"),
             WakeFormat::OpenAi => listed(&json["messages"], "content"),
@@ -54,8 +67,13 @@ impl Wake {
         let stated = answer.headers.get("x-wake-profile").and_then(|value| value.to_str().ok());
         let stated = stated.or(json["_meta"]["profile"].as_str()).unwrap_or("full");
         if stated.parse::<Profile>() != Ok(request.profile) {
-            let message = format_args!("the server did not confirm the {} profile", request.profile);
-            return Err(Error::new(Code::WakeProfileMismatch, message, "it may be too old to have profiles"));
+            let message =
+                format_args!("the server did not confirm the {} profile", request.profile);
+            return Err(Error::new(
+                Code::WakeProfileMismatch,
+                message,
+                "it may be too old to have profiles",
+            ));
         }
         let text = parts.iter().map(|part| part.text.as_str()).collect::<Vec<_>>().join("\n\n");
         let etag = answer.headers.get(header::ETAG).cloned();
@@ -93,6 +111,9 @@ impl Wake {
 
 impl fmt::Debug for Wake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Wake").field("bytes", &self.bytes.len()).field("digest", &self.digest).finish_non_exhaustive()
+        f.debug_struct("Wake")
+            .field("bytes", &self.bytes.len())
+            .field("digest", &self.digest)
+            .finish_non_exhaustive()
     }
 }

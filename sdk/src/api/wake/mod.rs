@@ -10,18 +10,29 @@ use std::sync::Arc;
 
 use http::{HeaderValue, StatusCode, header};
 
+pub(super) use self::cache::WakeCache;
 pub use self::{
     brief::BriefWake,
     changes::{WakeChange, WakeChanges, WakeEvent},
     document::{Wake, WakePart},
     observe::{Observation, Observer, Unobserved},
 };
-pub(super) use self::cache::WakeCache;
 use super::{Call, Client};
 use crate::{Code, Credential, Error, IdentityId, Result, transport::Deadline};
 
 /// The forms that a wake comes in. The server answers an unknown one with JSON, so none is sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum WakeFormat {
@@ -46,7 +57,18 @@ pub enum WakeFormat {
 }
 
 /// How much a wake holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum Profile {
     /// Everything, with recent memories from the whole project.
@@ -138,7 +160,13 @@ impl Client {
         deadline.bound(self.origin(), cached).await?
     }
 
-    async fn fetch_wake(&self, request: &WakeRequest, credential: &Credential, known: Option<Arc<Wake>>, deadline: Deadline) -> Result<Arc<Wake>> {
+    async fn fetch_wake(
+        &self,
+        request: &WakeRequest,
+        credential: &Credential,
+        known: Option<Arc<Wake>>,
+        deadline: Deadline,
+    ) -> Result<Arc<Wake>> {
         let WakeRequest { format, profile, identity_id, facet } = request;
         let mut call = Call::get("/v1/wake")
             .query("format", format)
@@ -160,7 +188,11 @@ impl Client {
         // It is on its way to a model provider.
         if credential.appears_in(wake.bytes()) || credential.appears_in(wake.text().as_bytes()) {
             let hint = "if a stored memory holds this credential, delete that memory and replace the credential";
-            return Err(Error::new(Code::CredentialReflection, "the wake holds the credential itself, so none of it is used", hint));
+            return Err(Error::new(
+                Code::CredentialReflection,
+                "the wake holds the credential itself, so none of it is used",
+                hint,
+            ));
         }
         Ok(wake.into())
     }

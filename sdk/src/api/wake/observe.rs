@@ -66,33 +66,78 @@ impl Observer {
     /// An [`Unobserved`] for any fault, a second call during the first included.
     pub async fn observe(&self, client: &Client) -> Result<Observation, Unobserved> {
         let Ok(mut highest_seen) = self.highest_seen.try_lock() else {
-            return Err(unobserved("observation_in_progress", Code::InvalidRequest, "another observation is under way"));
+            return Err(unobserved(
+                "observation_in_progress",
+                Code::InvalidRequest,
+                "another observation is under way",
+            ));
         };
-        let (deadline, Subject { project_id, identity_id, .. }) = (Deadline::after(TIME_ALLOWED), self.subject);
+        let (deadline, Subject { project_id, identity_id, .. }) =
+            (Deadline::after(TIME_ALLOWED), self.subject);
         let credential = client.credential(deadline).await.map_err(Unobserved::no_credential)?;
-        let invalid = || unobserved("response_invalid", Code::InvalidResponseSchema, "the reply is not what its format fixes");
+        let invalid = || {
+            unobserved(
+                "response_invalid",
+                Code::InvalidResponseSchema,
+                "the reply is not what its format fixes",
+            )
+        };
 
-        let scaffold = get(client, Call::get("/v1/bootstrap/scaffold/context"), ("application/json", 4096), &credential, deadline).await?;
-        if scaffold["authority"] != "project_root_bearer" || scaffold["mutates_identity_state"] != false {
+        let scaffold = get(
+            client,
+            Call::get("/v1/bootstrap/scaffold/context"),
+            ("application/json", 4096),
+            &credential,
+            deadline,
+        )
+        .await?;
+        if scaffold["authority"] != "project_root_bearer"
+            || scaffold["mutates_identity_state"] != false
+        {
             return Err(invalid());
         }
         if !json::is_written_as(&project_id, &scaffold["project"]["id"]) {
-            return Err(unobserved("project_mismatch", Code::ResponseSubjectMismatch, "the credential is for another project"));
+            return Err(unobserved(
+                "project_mismatch",
+                Code::ResponseSubjectMismatch,
+                "the credential is for another project",
+            ));
         }
 
-        let reply = get(client, Call::get("/v1/wake/observe").query("identity_id", identity_id), (MEDIA_TYPE, 2048), &credential, deadline).await?;
+        let reply = get(
+            client,
+            Call::get("/v1/wake/observe").query("identity_id", identity_id),
+            (MEDIA_TYPE, 2048),
+            &credential,
+            deadline,
+        )
+        .await?;
         let subject = &reply["subject"];
-        let status = ["active", "memorial"].into_iter().find(|status| subject["status"] == *status).ok_or_else(invalid)?;
-        let wake_version = subject["wake_version"].as_u64().filter(|version| *version < 1 << 53).ok_or_else(invalid)?;
+        let status = ["active", "memorial"]
+            .into_iter()
+            .find(|status| subject["status"] == *status)
+            .ok_or_else(invalid)?;
+        let wake_version = subject["wake_version"]
+            .as_u64()
+            .filter(|version| *version < 1 << 53)
+            .ok_or_else(invalid)?;
         let observed: IdentityId = json::exact(&subject["identity_id"]).ok_or_else(invalid)?;
         if reply != envelope(observed, status, wake_version) {
             return Err(invalid());
         }
         if observed != identity_id {
-            return Err(unobserved("subject_mismatch", Code::ResponseSubjectMismatch, "the reply is about another identity"));
+            return Err(unobserved(
+                "subject_mismatch",
+                Code::ResponseSubjectMismatch,
+                "the reply is about another identity",
+            ));
         }
         if wake_version < *highest_seen {
-            return Err(unobserved("cursor_regressed", Code::ResponseNotFresh, "the wake version went backwards"));
+            return Err(unobserved(
+                "cursor_regressed",
+                Code::ResponseNotFresh,
+                "the wake version went backwards",
+            ));
         }
         *highest_seen = wake_version;
         let provenance = "authenticated_service_projection_not_identity_signature";
@@ -141,28 +186,59 @@ impl Unobserved {
     }
 }
 
-async fn get(client: &Client, call: Call, (media_type, limit): (&'static str, usize), credential: &Credential, deadline: Deadline) -> Result<Value, Unobserved> {
+async fn get(
+    client: &Client,
+    call: Call,
+    (media_type, limit): (&'static str, usize),
+    credential: &Credential,
+    deadline: Deadline,
+) -> Result<Value, Unobserved> {
     let read = async {
-        let request = call.header(header::ACCEPT, HeaderValue::from_static(media_type)).request()?;
+        let request =
+            call.header(header::ACCEPT, HeaderValue::from_static(media_type)).request()?;
         let mut reply = client.send(request, Some(credential), deadline).await?;
         if reply.status != StatusCode::OK {
-            let message = format_args!("{} refused the observation (HTTP {})", client.origin(), reply.status.as_u16());
-            return Err(Error::new(Code::RemoteReadRefused, message, "it needs a project key, and an identity of that project").with_status(reply.status.as_u16()));
+            let message = format_args!(
+                "{} refused the observation (HTTP {})",
+                client.origin(),
+                reply.status.as_u16()
+            );
+            return Err(Error::new(
+                Code::RemoteReadRefused,
+                message,
+                "it needs a project key, and an identity of that project",
+            )
+            .with_status(reply.status.as_u16()));
         }
         reply.require_media_type(media_type)?;
         reply.read(limit).await
     };
     let body = read.await.map_err(|error| match error.code() {
-        Code::RequestFailed | Code::RequestTimeout => Unobserved { failure: "transport_unavailable", error },
+        Code::RequestFailed | Code::RequestTimeout => {
+            Unobserved { failure: "transport_unavailable", error }
+        }
         _ if error.status().is_some() => Unobserved { failure: "observation_unavailable", error },
         _ => Unobserved { failure: "response_invalid", error },
     })?;
     let parsed = json::parse(&body).ok().filter(|_| !credential.appears_in(&body));
-    parsed.ok_or_else(|| unobserved("response_invalid", Code::InvalidResponseJson, "the reply is not JSON, or holds the credential"))
+    parsed.ok_or_else(|| {
+        unobserved(
+            "response_invalid",
+            Code::InvalidResponseJson,
+            "the reply is not JSON, or holds the credential",
+        )
+    })
 }
 
 fn unobserved(failure: &'static str, code: Code, message: &str) -> Unobserved {
-    Unobserved { failure, error: Error::new(code, format_args!("{message} ({failure})"), "check the origin and the ids, then try again") }
+    Unobserved {
+        failure,
+        error: Error::new(
+            code,
+            format_args!("{message} ({failure})"),
+            "check the origin and the ids, then try again",
+        ),
+    }
 }
 
 /// The whole reply. All but its subject is constant, so no prose can arrive in it.
