@@ -164,7 +164,7 @@ impl Follower {
         }
     }
 
-    async fn connect(&self) -> Result<Events> {
+    async fn connect(&mut self) -> Result<Events> {
         let deadline = self.client.deadline();
         let credential = self.client.credential(deadline).await?;
         Ok(self.client.open(&self.call, Some(&credential), deadline).await?.events(MAX_EVENT_BYTES))
