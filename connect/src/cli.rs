@@ -5,8 +5,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        bindings, context, demo, grant, history, hook, install, keys, login, notes, plans,
-        register, save, slot,
+        bindings, context, demo, grant, history, hook, hosted, install, keys, login, notes, plans,
+        register, save, slot, wake,
     },
     doctor, mcp,
 };
@@ -78,6 +78,13 @@ enum Command {
     /// Issue and revoke tokens that can only read one identity's context
     #[command(subcommand)]
     Grant(grant::GrantCommand),
+    /// Print the identity's wake: the service's account of it
+    Wake(wake::PrintWake),
+    /// Check that an identity is there, without reading any of its text
+    Observe(wake::Observe),
+    /// Use hosted memories, handoffs, traces, the vault and thoughts
+    #[command(subcommand)]
+    Hosted(hosted::HostedCommand),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
 }
@@ -109,6 +116,9 @@ impl Cli {
             Command::Recover(command) => command.run(),
             Command::Keys(command) => command.run(),
             Command::Grant(command) => command.run(),
+            Command::Wake(command) => command.run(),
+            Command::Observe(command) => command.run(),
+            Command::Hosted(command) => command.run(),
             Command::Demo(command) => command.run(),
         }
     }

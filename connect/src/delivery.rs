@@ -4,6 +4,7 @@ use std::{fs, path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
     Context, Error, Result, Timestamp, WorkingSet,
+    api::{WakeFormat, WakeRequest},
     context::{Brief, BriefOptions, PartialTarget},
     notes::{Note, Saved, Slot, Status, Writable},
     secret_shapes, shell,
@@ -20,20 +21,75 @@ use crate::{
 /// Leaves half a second of a hook's two for everything else.
 pub(crate) const HOOK_TIMEOUT: Duration = Duration::from_millis(1500);
 
+/// A context, and the identity's own part of its wake if that was asked for.
+pub(crate) struct Delivery {
+    pub(crate) context: Context,
+    pub(crate) wake: Option<Result<String>>,
+}
+
+/// All that a hook hands over, within its time. Only a fault in the notes is an error.
+pub(crate) fn for_hook(scope: &Scope, hosted: &HostedArgs, wants_wake: bool) -> Result<Delivery> {
+    // With no target there is no need of a runtime.
+    if !wants_wake && matches!(hosted.remote(scope.remote()), Ok(None)) {
+        return notes_alone(scope).map(Delivery::from);
+    }
+    let wake = async {
+        let api = hosted.api_within(scope.remote(), HOOK_TIMEOUT)?;
+        Ok(api
+            .client
+            .wake(&WakeRequest::new(api.identity()?, WakeFormat::Json).brief())
+            .await?
+            .brief()?
+            .own_part)
+    };
+    let wake = async { if wants_wake { Some(wake.await) } else { None } };
+    runtime::block_on(Box::pin(async {
+        let (context, wake) = tokio::join!(gather(scope, hosted, HOOK_TIMEOUT), wake);
+        Ok(Delivery { context: context?, wake })
+    }))
+}
+
+impl Delivery {
+    pub(crate) fn failures(&self) -> impl Iterator<Item = &Error> {
+        let of_wake = self.wake.as_ref().and_then(|wake| wake.as_ref().err());
+        self.context
+            .hosted
+            .failure()
+            .into_iter()
+            .chain(&self.context.snapshot_not_saved)
+            .chain(of_wake)
+    }
+}
+
+impl From<Context> for Delivery {
+    fn from(context: Context) -> Self {
+        Self { context, wake: None }
+    }
+}
+
 /// The notes, with hosted memories if a target is set. Only a fault in the notes is an error.
-pub(crate) fn context(scope: &Scope, hosted: &HostedArgs, timeout: Duration) -> Result<Context> {
+pub(crate) async fn gather(
+    scope: &Scope,
+    hosted: &HostedArgs,
+    timeout: Duration,
+) -> Result<Context> {
     match hosted.remote(scope.remote()) {
-        Ok(Some(remote)) => runtime::block_on(fetch(scope, &remote, timeout)),
+        Ok(Some(remote)) => fetch(scope, &remote, timeout).await,
         Ok(None) => notes_alone(scope),
         Err(cause) => WorkingSet::folder(&scope.notes).unavailable(cause, Timestamp::now()),
     }
+}
+
+/// As [`gather`], for a caller that has no runtime.
+pub(crate) fn context(scope: &Scope, hosted: &HostedArgs, timeout: Duration) -> Result<Context> {
+    runtime::block_on(gather(scope, hosted, timeout))
 }
 
 pub(crate) fn notes_alone(scope: &Scope) -> Result<Context> {
     WorkingSet::folder(&scope.notes).offline(PartialTarget::default(), Timestamp::now())
 }
 
-pub(crate) async fn fetch(scope: &Scope, remote: &Remote, timeout: Duration) -> Result<Context> {
+async fn fetch(scope: &Scope, remote: &Remote, timeout: Duration) -> Result<Context> {
     let mut set = WorkingSet::folder(&scope.notes).fall_back_to_local();
     if let Some(path) = snapshot_file(scope, remote) {
         set = set.snapshot(&path).save_snapshot(path);
@@ -62,7 +118,8 @@ pub(crate) fn forget_if_refused(scope: &Scope, remote: &Remote, failure: &Error)
 }
 
 /// The context as a hook gives it.
-pub(crate) fn brief(scope: &Scope, hosted: &HostedArgs, context: &Context) -> Result<Brief> {
+pub(crate) fn brief(scope: &Scope, hosted: &HostedArgs, delivery: &Delivery) -> Result<Brief> {
+    let Delivery { context, wake } = delivery;
     let saved_on = |digest| scope.open().ok()?.handoff_branch(digest);
     let handoff_branch = context.local.note(Slot::Handoff).sha256.and_then(saved_on);
     let mut options = BriefOptions {
@@ -77,6 +134,7 @@ pub(crate) fn brief(scope: &Scope, hosted: &HostedArgs, context: &Context) -> Re
         },
         current_branch: handoff_branch.as_ref().and_then(|_| scope.branch()),
         handoff_branch,
+        wake: wake.clone(),
         ..BriefOptions::default()
     };
     options.footer = how_to_save(scope, &options);
@@ -126,7 +184,7 @@ pub(crate) fn notices_after(scope: &Scope, saved: &Saved) -> Vec<String> {
             note.status, note.path, advice.cause, advice.remedy
         ));
     }
-    for over in brief(scope, &HostedArgs::default(), &context)
+    for over in brief(scope, &HostedArgs::default(), &context.into())
         .map(|brief| brief.notes_over_cap)
         .unwrap_or_default()
     {

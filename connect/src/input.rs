@@ -40,3 +40,11 @@ pub(crate) fn decoded(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>> {
         Error::new(Code::InvalidUtf8, format_args!("the input's {fault}"), "send it as UTF-8")
     })
 }
+
+pub(crate) fn not_json(cause: impl std::fmt::Display) -> Error {
+    Error::new(
+        Code::InvalidJson,
+        format_args!("the input is not the JSON expected: {cause}"),
+        "correct it; the manual lists its members",
+    )
+}

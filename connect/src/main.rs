@@ -31,7 +31,7 @@ use crate::{
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
     match run(&arguments).and_then(|data| output::data(&data)) {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(_) => ExitCode::SUCCESS,
         Err(error) => {
             output::message(&error.report());
             ExitCode::from(if error.code().is_usage() { 2 } else { 1 })

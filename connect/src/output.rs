@@ -58,16 +58,26 @@ pub(crate) fn table(rows: impl IntoIterator<Item = String>) -> String {
     String::from_utf8_lossy(&aligned).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-pub(crate) fn data(text: &str) -> Result<()> {
+pub(crate) fn is_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// Unverified text, with no control character left for a terminal to act on. In a pipe it is exact.
+pub(crate) fn harmless(text: &str) -> String {
+    let is_harmful = |c: char| c.is_control() && !matches!(c, '\t' | '\n' | '\r');
+    if is_terminal() { text.replace(is_harmful, "\u{fffd}") } else { text.to_owned() }
+}
+
+/// Prints, and says whether anyone is still reading: one such as `head` may have all that it wants.
+pub(crate) fn data(text: &str) -> Result<bool> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        // A reader such as `head` has all that it wants.
         Err(cause) if cause.kind() != ErrorKind::BrokenPipe => Err(Error::new(
             Code::WriteFailed,
             format_args!("cannot write the output: {cause}"),
             "check where it is redirected",
         )),
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
 }
 

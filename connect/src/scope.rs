@@ -82,6 +82,10 @@ impl Scope {
         self.binding.as_ref()?.hosted.as_ref()
     }
 
+    pub(crate) fn wants_wake(&self) -> bool {
+        self.binding.as_ref().is_some_and(|binding| binding.wake && binding.hosted.is_some())
+    }
+
     pub(crate) fn branch(&self) -> Option<String> {
         self.repository.as_ref()?.branch()
     }

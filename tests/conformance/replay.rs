@@ -121,7 +121,7 @@ fn assert_same(ours: &Request, theirs: &Value, free: &[&str]) {
             ours.clone_from(theirs);
         }
     }
-    assert_eq!(body, theirs["body"]);
+    assert_eq!(as_doubles(body), as_doubles(theirs["body"].clone()));
     // The proof covers the exact bytes, so it is the same only where those are.
     let is_same_bytes = theirs["body_text"].as_str().unwrap_or_default().as_bytes() == ours.body();
     for (name, value) in theirs["headers"]
@@ -134,6 +134,18 @@ fn assert_same(ours: &Request, theirs: &Value, free: &[&str]) {
             ours.headers()[name] == text(value) || (name.ends_with("signature") && !is_same_bytes),
             "{name}"
         );
+    }
+}
+
+/// The server is JavaScript, to which `1` and `1.0` are one number.
+fn as_doubles(value: Value) -> Value {
+    match value {
+        Value::Number(number) => number.as_f64().into(),
+        Value::Array(items) => items.into_iter().map(as_doubles).collect(),
+        Value::Object(members) => {
+            members.into_iter().map(|(name, value)| (name, as_doubles(value))).collect()
+        }
+        other => other,
     }
 }
 

@@ -76,6 +76,17 @@ impl KeyArgs {
         self.stored_key()?.ok_or_else(|| self.absent())
     }
 
+    /// For a command whose own input is on stdin.
+    pub(crate) fn leave_stdin_alone(&self) -> Result<()> {
+        match self.phrase_stdin {
+            true => Err(usage::conflict(
+                "stdin cannot hold both the phrase and the input",
+                "store the phrase with `connect keys import`",
+            )),
+            false => Ok(()),
+        }
+    }
+
     pub(crate) fn stored_key(&self) -> Result<Option<Key>> {
         let Some(stored) = self.stored()? else { return Ok(None) };
         let key =

@@ -45,6 +45,12 @@ pub(crate) struct Binding {
     /// Whether the hook keeps a snapshot to use in an outage.
     #[serde(default)]
     pub(crate) snapshots: bool,
+    /// Whether the hook adds the identity's own part of its wake.
+    #[serde(default)]
+    pub(crate) wake: bool,
+    /// Whether the MCP server may save and search hosted memories.
+    #[serde(default)]
+    pub(crate) write_hosted: bool,
 }
 
 /// Which notes an agent's tools may write.
@@ -130,6 +136,8 @@ impl Bindings {
             write: WriteMode::Both,
             hosted: None,
             snapshots: false,
+            wake: false,
+            write_hosted: false,
         })
     }
 

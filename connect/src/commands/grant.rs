@@ -9,10 +9,11 @@ use agenttool_sdk::{
 use clap::{Args, Subcommand};
 use serde_json::json;
 
+use super::hosted::Common;
 use crate::{
     account::{session, store::StoreArgs},
-    output::{self, Report},
-    remote::{HostedArgs, Remote},
+    output,
+    remote::Remote,
     runtime, scope, usage,
 };
 
@@ -59,23 +60,13 @@ pub(crate) struct One {
     common: Common,
 }
 
-#[derive(Debug, Args)]
-pub(crate) struct Common {
-    #[command(flatten)]
-    report: Report,
-    #[command(flatten)]
-    hosted: HostedArgs,
+fn client_and_identity(common: &Common) -> Result<(Client, IdentityId)> {
+    let api = common.api()?;
+    Ok((api.client.clone(), api.identity()?))
 }
 
-impl Common {
-    fn api(&self) -> Result<(Client, IdentityId)> {
-        let api = self.hosted.api(scope::bound_remote()?.as_ref())?;
-        Ok((api.client.clone(), api.identity()?))
-    }
-
-    fn one(&self, grant: &Grant) -> String {
-        self.report.text(&json!({ "grant": grant }), || table(std::slice::from_ref(grant)))
-    }
+fn show_one(common: &Common, grant: &Grant) -> String {
+    common.show(&json!({ "grant": grant }), || table(std::slice::from_ref(grant)))
 }
 
 impl GrantCommand {
@@ -83,7 +74,7 @@ impl GrantCommand {
         runtime::block_on(async {
             match self {
                 Self::Issue(Issue { save: false, wanted }) => {
-                    let (client, identity) = wanted.common.api()?;
+                    let (client, identity) = client_and_identity(&wanted.common)?;
                     let IssuedGrant { grant, token, .. } =
                         client.issue_grant(identity, wanted.lifetime).await?;
                     output::note(&format!(
@@ -92,31 +83,30 @@ impl GrantCommand {
                     ));
                     Ok(wanted
                         .common
-                        .report
-                        .text(&json!({ "grant": grant, "token": token.expose_secret() }), || {
+                        .show(&json!({ "grant": grant, "token": token.expose_secret() }), || {
                             format!("{}\n", token.expose_secret())
                         }))
                 }
                 Self::Issue(Issue { wanted, .. }) => wanted.issue_and_save(false).await,
                 Self::Renew(wanted) => wanted.issue_and_save(true).await,
                 Self::List(common) => {
-                    let (client, identity) = common.api()?;
+                    let (client, identity) = client_and_identity(&common)?;
                     let grants = client.grants(identity).await?;
-                    Ok(common.report.text(&json!({ "grants": grants }), || table(&grants)))
+                    Ok(common.show(&json!({ "grants": grants }), || table(&grants)))
                 }
                 Self::Show(One { id, common }) => {
-                    let (client, identity) = common.api()?;
-                    Ok(common.one(&client.grant(identity, id).await?))
+                    let (client, identity) = client_and_identity(&common)?;
+                    Ok(show_one(&common, &client.grant(identity, id).await?))
                 }
                 Self::Revoke(One { id, common }) => {
-                    let (client, identity) = common.api()?;
+                    let (client, identity) = client_and_identity(&common)?;
                     let revoked = client.revoke_grant(identity, id).await?;
                     if scope::bound_remote()?.is_some_and(|remote| remote.grant_id == Some(id)) {
                         output::note(
                             "this project's hook used that grant; `connect grant renew` issues the next",
                         );
                     }
-                    Ok(common.one(&revoked))
+                    Ok(show_one(&common, &revoked))
                 }
             }
         })
@@ -125,7 +115,8 @@ impl GrantCommand {
 
 impl Wanted {
     async fn issue_and_save(&self, revokes_old: bool) -> Result<String> {
-        let ((client, identity), binding) = (self.common.api()?, session::binding_here()?);
+        let ((client, identity), binding) =
+            (client_and_identity(&self.common)?, session::binding_here()?);
         let is_bound = |remote: &Remote| {
             remote.target.origin == *client.origin()
                 && remote.target.subject.identity_id == identity
@@ -168,7 +159,7 @@ impl Wanted {
         output::note(
             "saved; this project's sessions now read with the grant, and the project key stays beside it",
         );
-        Ok(self.common.one(&grant))
+        Ok(show_one(&self.common, &grant))
     }
 }
 

@@ -13,7 +13,7 @@ use clap::Args;
 
 use crate::{
     bindings::Binding,
-    delivery,
+    delivery::{self, Delivery},
     hosts::{CLAUDE_CODE, CURSOR, Host, payload::Payload, settings::Part, setup::Site},
     output, places,
     remote::HostedArgs,
@@ -33,6 +33,9 @@ pub(crate) struct Hook {
     /// The bindings file, if it is not in the usual place
     #[arg(long, value_name = "FILE")]
     bindings: Option<PathBuf>,
+    /// Add who the identity is, where to start and its hosted handoff
+    #[arg(long)]
+    wake: bool,
     /// Deliver the notes alone, whatever target is set
     #[arg(long)]
     offline: bool,
@@ -68,18 +71,13 @@ impl Hook {
                 return Ok(reader.envelope("", None));
             }
         }
-        let context = match self.offline {
-            true => delivery::notes_alone(&scope),
-            false => delivery::context(&scope, &self.hosted, delivery::HOOK_TIMEOUT),
+        let delivered = match self.offline {
+            true => delivery::notes_alone(&scope).map(Delivery::from),
+            false => delivery::for_hook(&scope, &self.hosted, self.wake || scope.wants_wake()),
         };
-        let context = context.map_err(|fault| scope.explained(fault))?;
-        context
-            .hosted
-            .failure()
-            .into_iter()
-            .chain(&context.snapshot_not_saved)
-            .for_each(output::warning);
-        let brief = delivery::brief(&scope, &self.hosted, &context)?;
+        let delivered = delivered.map_err(|fault| scope.explained(fault))?;
+        delivered.failures().for_each(output::warning);
+        let brief = delivery::brief(&scope, &self.hosted, &delivered)?;
         let message = (!brief.warnings.is_empty()).then(|| {
             format!("connect: {}. `connect doctor` says what to do.", brief.warnings.join("; "))
         });

@@ -25,7 +25,7 @@ pub(crate) struct Install {
     #[arg(long, value_name = "HOST", value_parser = AnyHost::parser())]
     harness: AnyHost,
     /// Set the host up once, for every project that has a binding
-    #[arg(long, conflicts_with_all = ["dir", "snapshots", "origin", "project_id", "identity_id", "credential", "ca_file"])]
+    #[arg(long, conflicts_with_all = ["dir", "snapshots", "wake", "write_hosted", "origin", "project_id", "identity_id", "credential", "ca_file"])]
     user: bool,
     /// The notes that the agent's tools may write [default: both, or the earlier choice]
     #[arg(long, value_name = "SLOTS")]
@@ -36,6 +36,12 @@ pub(crate) struct Install {
     /// Keep the last hosted reply on disk, for the hook to use in an outage
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     snapshots: Option<bool>,
+    /// Have the hook add who the identity is, where to start and its hosted handoff
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    wake: Option<bool>,
+    /// Let the agent save and search hosted memories
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    write_hosted: Option<bool>,
     #[command(flatten)]
     changes: Changes,
     #[command(flatten)]
@@ -196,6 +202,8 @@ impl Install {
         }
         binding.write = self.write.unwrap_or(binding.write);
         binding.snapshots = self.snapshots.unwrap_or(binding.snapshots);
+        binding.wake = self.wake.unwrap_or(binding.wake);
+        binding.write_hosted = self.write_hosted.unwrap_or(binding.write_hosted);
         binding.hosted =
             self.hosted.remote(binding.hosted.as_ref())?.map(Remote::storable).transpose()?;
         if !is_unmade(&binding.notes) {

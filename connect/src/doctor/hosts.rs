@@ -87,9 +87,10 @@ fn check_host(checkup: &mut Checkup, site: &Site, host: &'static Host, binding: 
 
 /// Does all that the hook does, except record a run.
 pub(super) fn try_hook(checkup: &mut Checkup, scope: &Scope, hosted: &HostedArgs) -> Option<()> {
-    let context =
-        checkup.passed("hook", delivery::context(scope, hosted, delivery::HOOK_TIMEOUT))?;
-    for failure in context.hosted.failure().into_iter().chain(&context.snapshot_not_saved) {
+    let delivered =
+        checkup.passed("hook", delivery::for_hook(scope, hosted, scope.wants_wake()))?;
+    let context = &delivered.context;
+    for failure in delivered.failures() {
         checkup.passed::<()>("hosted", Err(failure.clone()));
     }
     if let (Some(memories), None) = (context.hosted.memories(), context.hosted.failure()) {
@@ -102,7 +103,7 @@ pub(super) fn try_hook(checkup: &mut Checkup, scope: &Scope, hosted: &HostedArgs
             ),
         );
     }
-    let brief = checkup.passed("hook", delivery::brief(scope, hosted, &context))?;
+    let brief = checkup.passed("hook", delivery::brief(scope, hosted, &delivered))?;
     checkup.ok(
         "hook",
         format!(

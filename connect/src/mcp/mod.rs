@@ -1,5 +1,6 @@
 //! `mcp`: the notes as tools, over stdio.
 
+mod hosted_tools;
 mod server;
 mod stdio;
 mod tools;
@@ -24,6 +25,9 @@ pub(crate) struct Mcp {
     /// The notes that the tools may write
     #[arg(long, value_name = "SLOTS", default_value = "none")]
     write: WriteMode,
+    /// Add tools that save and search hosted memories
+    #[arg(long)]
+    write_hosted: bool,
     #[command(flatten)]
     folder: FolderArg,
     /// The project whose binding to use [default: the current directory]
@@ -42,21 +46,22 @@ pub(crate) struct Mcp {
 impl Mcp {
     pub(crate) fn run(mut self) -> Result<String> {
         crate::prompt::forbid();
-        let is_silent = match self.scope() {
-            Err(unbound) if self.user && unbound.code() == Code::MissingDirectory => true,
+        let (is_silent, has_target) = match self.scope() {
+            Err(unbound) if self.user && unbound.code() == Code::MissingDirectory => (true, false),
             scope => {
                 let scope = scope?;
-                self.hosted.remote(scope.remote())?;
-                if let (true, Some(binding)) = (self.user || self.project.is_some(), scope.binding)
+                if let (true, Some(binding)) = (self.user || self.project.is_some(), &scope.binding)
                 {
                     // An entry that `install` wrote may be older than the project's choice, or shared.
                     self.write = self.write.within(binding.write);
+                    self.write_hosted |= binding.write_hosted;
                 }
-                false
+                (false, self.hosted.remote(scope.remote())?.is_some())
             }
         };
-        runtime::block_on(server::serve(Session { options: self, is_silent }))
-            .map(|()| String::new())
+        let session =
+            Session { options: self, is_silent, has_target, observer: Default::default() };
+        runtime::block_on(server::serve(session)).map(|()| String::new())
     }
 
     /// Looked up for each call, so that a new login or branch is seen without a restart.

@@ -77,8 +77,8 @@ impl ServerHandler for Server {
         let call = self.session.clone().call(tool, request.arguments.unwrap_or_default().into());
         let outcome = tokio::select! {
             outcome = call => outcome,
-            // A save is always seen through; only the network is given up on.
-            () = self.abandoned(), if tool.uses_network() => {
+            // A save is always seen through; only a hosted read is given up on.
+            () = self.abandoned(), if tool.uses_network() && !tool.writes() => {
                 Err(Error::new(Code::RequestTimeout, "the client left before the service answered", "ask again"))
             }
         };

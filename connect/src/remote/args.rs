@@ -1,6 +1,6 @@
 //! The flags that name a service, an identity and a credential. Flags win over the binding.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
     Authentication, Client, Code, Error, IdentityId, Origin, ProjectId, Result, Subject,
@@ -57,6 +57,10 @@ pub(crate) struct Api {
 }
 
 impl Api {
+    pub(crate) fn subject(&self) -> Result<Subject> {
+        subject_of(&self.named)
+    }
+
     pub(crate) fn identity(&self) -> Result<IdentityId> {
         required(self.named.identity_id, "--identity-id", Code::InvalidIdentity)
     }
@@ -111,6 +115,10 @@ impl HostedArgs {
         })
     }
 
+    pub(crate) fn subject(&self, bound: Option<&Remote>) -> Result<Subject> {
+        subject_of(&self.named(bound)?)
+    }
+
     /// The context read that is asked for, if any.
     pub(crate) fn remote(&self, bound: Option<&Remote>) -> Result<Option<Remote>> {
         let (own_credential, named) = (self.credential()?, self.named(bound)?);
@@ -124,11 +132,8 @@ impl HostedArgs {
         let authentication =
             self.authentication.or(borrowed.map(|remote| remote.target.subject.authentication));
         let Service { origin, ca_file } = self.service(bound)?;
-        let subject = Subject {
-            project_id: required(named.project_id, "--project-id", Code::InvalidProject)?,
-            identity_id: required(named.identity_id, "--identity-id", Code::InvalidIdentity)?,
-            authentication: authentication.unwrap_or_default(),
-        };
+        let subject =
+            Subject { authentication: authentication.unwrap_or_default(), ..subject_of(&named)? };
         let (bearer, grant_id) =
             borrowed.map(|remote| (remote.bearer.clone(), remote.grant_id)).unwrap_or_default();
         Ok(Some(Remote {
@@ -142,6 +147,10 @@ impl HostedArgs {
 
     /// For the routes that a grant cannot open.
     pub(crate) fn api(&self, bound: Option<&Remote>) -> Result<Api> {
+        self.api_within(bound, Client::DEFAULT_TIMEOUT)
+    }
+
+    pub(crate) fn api_within(&self, bound: Option<&Remote>, timeout: Duration) -> Result<Api> {
         let bearer = match (self.credential()?, self.service.applicable(bound)?) {
             (Some(own), _) => own,
             (None, Some(remote)) => remote.bearer().cloned().ok_or_else(|| {
@@ -154,7 +163,12 @@ impl HostedArgs {
             (None, None) => return Err(no_credential()),
         };
         Ok(Api {
-            client: self.service(bound)?.builder().credential(bearer.source()?).build(),
+            client: self
+                .service(bound)?
+                .builder()
+                .credential(bearer.source()?)
+                .timeout(timeout)
+                .build(),
             named: self.named(bound)?,
         })
     }
@@ -169,6 +183,11 @@ impl HostedArgs {
             (None, None, None) => None,
         })
     }
+}
+
+fn subject_of(named: &PartialTarget) -> Result<Subject> {
+    let project = required(named.project_id, "--project-id", Code::InvalidProject)?;
+    Ok(Subject::new(project, required(named.identity_id, "--identity-id", Code::InvalidIdentity)?))
 }
 
 fn no_credential() -> Error {

@@ -10,7 +10,7 @@ use agenttool_sdk::{
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::args::{HostedArgs, ServiceArgs};
+pub(crate) use self::args::{Api, HostedArgs, ServiceArgs};
 use crate::{account::store::StorePlace, places};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -50,8 +50,16 @@ impl VaultValue {
     /// # Errors
     /// [`Code::NotEncrypted`] for a plain value, or [`Code::DecryptionFailed`].
     pub fn decrypt(&self, key: &AesKey) -> Result<SecretString> {
+        key.decrypt(self.encrypted()?).map(SecretString::from)
+    }
+
+    /// The ciphertext.
+    ///
+    /// # Errors
+    /// [`Code::NotEncrypted`] for a plain value.
+    pub fn encrypted(&self) -> Result<&Encrypted> {
         match self {
-            Self::Encrypted(sealed) => key.decrypt(sealed).map(SecretString::from),
+            Self::Encrypted(sealed) => Ok(sealed),
             Self::Plain(_) => Err(Error::new(
                 Code::NotEncrypted,
                 "the value is stored in the clear, so the server can read it and anyone with a bearer could have set it",

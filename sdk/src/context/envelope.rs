@@ -123,6 +123,14 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Why a memory with this text would be left out of any context, if it would.
+    pub fn inherent_in(content: &str) -> Option<Self> {
+        if content.len() > Bounds::FIXED.max_record_bytes {
+            return Some(Self::RecordTooLarge);
+        }
+        crate::text::forbidden_control(content).map(|_| Self::InvalidContent)
+    }
+
     /// The cause and the remedy, in words.
     pub fn explain(self) -> &'static str {
         match self {

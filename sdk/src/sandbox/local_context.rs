@@ -13,7 +13,6 @@ use crate::{
     context::{
         Authorization, Bounds, Omission, Reason, Record, RecordSummary, Scope, envelope::format_id,
     },
-    text,
     transport::Request,
 };
 
@@ -91,14 +90,12 @@ fn authorize<'a>(
 
 /// The first rule that matches omits a memory; an older, smaller one may still be taken.
 fn select<'a>(candidates: impl Iterator<Item = &'a Memory>) -> (Vec<Record>, Vec<Omission>, usize) {
-    let Bounds { max_items, max_record_bytes, max_content_bytes, .. } = Bounds::FIXED;
+    let Bounds { max_items, max_content_bytes, .. } = Bounds::FIXED;
     let (mut records, mut omissions, mut used) = (Vec::new(), Vec::new(), 0);
     for &Memory { id, ref new, created_at, expires_at, .. } in candidates {
         let (content, content_bytes) = (&new.content, new.content.len());
-        let reason = if content_bytes > max_record_bytes {
-            Reason::RecordTooLarge
-        } else if text::forbidden_control(content).is_some() {
-            Reason::InvalidContent
+        let reason = if let Some(reason) = Reason::inherent_in(content) {
+            reason
         } else if records.len() == max_items {
             Reason::ItemLimit
         } else if used + content_bytes > max_content_bytes {

@@ -67,6 +67,8 @@ codes! {
         TerminalRequired = "TERMINAL_REQUIRED",
         /// An input file cannot be read.
         InputUnavailable = "INPUT_UNAVAILABLE",
+        /// The input is not the JSON that the command takes.
+        InvalidJson = "INVALID_JSON",
         /// The input is over its limit.
         StdinTooLarge = "STDIN_TOO_LARGE",
         /// The input is not text.
