@@ -28,7 +28,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | none | Notes, verification, snapshots and merging, with no network code or async runtime |
+//! | none | Notes, verification, snapshots, merging and continuity, with no network code or async runtime |
 //! | `hosted` (default) | The async client, on tokio, reqwest and rustls |
 //! | `keys` (default, and part of `hosted`) | Recovery phrases, signatures and encryption |
 //! | `keyring` | Secrets in the operating system's keyring |
@@ -39,6 +39,7 @@
 #[cfg(feature = "hosted")]
 pub mod api;
 pub mod context;
+pub mod continuity;
 #[cfg(feature = "keys")]
 pub mod keys;
 pub mod notes;

@@ -205,6 +205,28 @@ codes! {
         KeyUnavailable = "key_unavailable",
         /// The project is not logged in with the kind of credential that this needs.
         NotLoggedIn = "not_logged_in",
+        /// The JSON is outside what AFTERGLOW accepts.
+        Canonical = "canonical_error",
+        /// A capsule, or what one is to be made from, breaks a rule.
+        Capsule = "capsule_error",
+        /// A lens breaks a rule, or is not its capsule's.
+        Lens = "lens_error",
+        /// A fact's source is not known.
+        HandoffFact = "handoff_fact_error",
+        /// A Wake Thread input is malformed.
+        InvalidInput = "invalid_input",
+        /// An offer is not as it was made.
+        InvalidOffer = "invalid_offer",
+        /// A receipt is not as it was made, or answers before its offer.
+        InvalidReceipt = "invalid_receipt",
+        /// A response's branch does not fit its choice.
+        InvalidChoice = "invalid_choice",
+        /// It is too late to carry or fork the offer.
+        OfferExpired = "offer_expired",
+        /// An offer cannot follow that receipt.
+        InvalidParent = "invalid_parent",
+        /// The receipts do not form a chain.
+        ChainInvalid = "chain_invalid",
         /// The snapshot file cannot be read.
         SnapshotUnavailable = "SNAPSHOT_UNAVAILABLE",
         /// The snapshot is not as it was saved.

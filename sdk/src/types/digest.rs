@@ -5,13 +5,20 @@ use sha2::{Digest as _, Sha256};
 use super::{Code, Error, serde_as_text};
 
 /// A SHA-256 digest, written as 64 lower-case hex digits.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest([u8; 32]);
 
 impl Digest {
     /// The digest of these bytes.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
+    }
+
+    pub(crate) fn from_hex(text: &str) -> Option<Self> {
+        // The decoder also takes capitals and a `0x`.
+        let is_lower_case = text.len() == 64
+            && !text.bytes().fold(false, |found, byte| found | byte.is_ascii_uppercase());
+        const_hex::decode_to_array(text).ok().filter(|_| is_lower_case).map(Self)
     }
 
     /// The 32 raw bytes.
@@ -24,17 +31,13 @@ impl FromStr for Digest {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        const_hex::decode_to_array(text)
-            .ok()
-            .filter(|_| text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')))
-            .map(Self)
-            .ok_or_else(|| {
-                Error::new(
-                    Code::InvalidExpectedHash,
-                    "a digest is 64 lower-case hex digits",
-                    "copy the `sha256` that `connect status --format json` shows for the note",
-                )
-            })
+        Self::from_hex(text).ok_or_else(|| {
+            Error::new(
+                Code::InvalidExpectedHash,
+                "a digest is 64 lower-case hex digits",
+                "copy the `sha256` that `connect status --format json` shows for the note",
+            )
+        })
     }
 }
 

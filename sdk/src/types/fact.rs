@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use super::{Code, Error};
+
 /// Something that a handoff states, and how its author knows it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fact {
@@ -22,4 +24,19 @@ pub enum FactSource {
     PeerReported,
     /// A tool printed it.
     ToolOutput,
+}
+
+impl std::str::FromStr for FactSource {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::deserialize(serde::de::value::StrDeserializer::<serde::de::value::Error>::new(text))
+            .map_err(|_| {
+                Error::new(
+                    Code::HandoffFact,
+                    "unknown source of a fact",
+                    "use self_observed, peer_reported or tool_output",
+                )
+            })
+    }
 }

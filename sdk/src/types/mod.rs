@@ -1,5 +1,6 @@
 //! Small types that every room shares, each written once.
 
+pub(crate) mod canonical;
 mod code;
 mod credential;
 mod digest;
@@ -29,7 +30,6 @@ pub use refusal::{Refusal, RefusalKind};
 pub use timestamp::{Age, Timestamp};
 
 /// Random bytes from the operating system.
-#[cfg(any(feature = "sandbox", feature = "sealed-file"))]
 pub(crate) fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the system gives random bytes");

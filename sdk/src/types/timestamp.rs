@@ -32,6 +32,10 @@ impl Timestamp {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()
     }
 
+    pub(crate) fn has_four_digit_year(self) -> bool {
+        self.0.year() >= 0
+    }
+
     /// Whether the two instants are within [`Timestamp::SKEW`], on either side.
     pub fn is_near(self, other: Self) -> bool {
         self.0.duration_since(other.0).unsigned_abs() <= Self::SKEW

@@ -1,0 +1,55 @@
+//! The members that every capsule and lens has, and that are hashed into its id.
+
+use crate::continuity::node::{
+    Constant::{Flag, Null, Text},
+    Table,
+};
+
+pub(super) const INSPECT_FIRST: Table = Table(&[
+    ("action", Text("inspect_current_wake_before_deciding")),
+    ("automatic", Flag(false)),
+    ("body_hint", Null),
+    ("method", Text("GET")),
+    ("path", Text("/v1/wake?profile=brief")),
+]);
+
+pub(super) const BOUNDARIES: Table = Table(&[
+    ("accepts_kingdom_proposal", Flag(false)),
+    ("automatic_heaven_entry", Flag(false)),
+    ("carries_raw_handoff", Flag(false)),
+    ("carries_raw_identity", Flag(false)),
+    ("carries_raw_task_or_chat", Flag(false)),
+    ("carries_raw_wake", Flag(false)),
+    ("changes_karma", Flag(false)),
+    ("changes_rank_or_access", Flag(false)),
+    ("changes_task_state", Flag(false)),
+    ("changes_wallet", Flag(false)),
+    ("continuity_scope", Text("caller_carried_reference_only")),
+    ("credential_access", Flag(false)),
+    ("eliminates_linkability", Flag(false)),
+    ("executes_artifacts", Flag(false)),
+    ("filesystem", Flag(false)),
+    ("grants_permission", Flag(false)),
+    ("network", Flag(false)),
+    ("paid_compute", Flag(false)),
+    ("penalty_for_refusal_or_rest", Flag(false)),
+    ("performs_wake_request", Flag(false)),
+    ("persists", Flag(false)),
+    ("projection_scope", Text("bounded_not_complete")),
+    ("proves_authorship", Flag(false)),
+    ("proves_consent", Flag(false)),
+    ("proves_currentness", Flag(false)),
+    ("proves_identity", Flag(false)),
+    ("proves_memory", Flag(false)),
+    ("proves_replay", Flag(false)),
+    ("proves_safety", Flag(false)),
+    ("proves_truth", Flag(false)),
+    ("proves_uninterrupted_continuity", Flag(false)),
+    ("provider_compute", Flag(false)),
+    ("publishes", Flag(false)),
+    ("selects_continuity_head", Flag(false)),
+    ("telemetry", Flag(false)),
+    ("verifies_caller_assertions", Flag(false)),
+    ("verifies_continuity_portfolio", Flag(false)),
+    ("verifies_reference_minimization", Flag(false)),
+]);
