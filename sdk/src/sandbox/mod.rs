@@ -7,6 +7,7 @@
 mod access;
 mod account;
 mod local_context;
+mod providers;
 mod records;
 mod reply;
 mod routes;
@@ -151,6 +152,26 @@ impl Sandbox {
     /// Answers a request directly, with no socket: for testing a transport or a proxy.
     pub fn answer(&self, request: &crate::transport::Request) -> http::Response<bytes::Bytes> {
         routes::answer(&mut self.state.lock(), request)
+    }
+
+    /// The base URL of its stand-ins for the model providers. One serves all four.
+    pub fn provider_url(&self) -> String {
+        format!("{}{}", self.origin, providers::BASE_PATH)
+    }
+
+    /// The key that those stand-ins want.
+    pub fn provider_key(&self) -> Credential {
+        self.state.lock().models.key.clone()
+    }
+
+    /// Sets what every model says from now on.
+    pub fn set_model_answer(&self, text: impl Into<String>) {
+        self.state.lock().models.answer = text.into();
+    }
+
+    /// The last request that a provider's stand-in received, refused or not.
+    pub fn last_model_request(&self) -> Option<crate::transport::Request> {
+        self.state.lock().models.last_request.clone()
     }
 
     /// How many requests it has answered.

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{
-    access, account, local_context, records,
+    access, account, local_context, providers, records,
     reply::{self, Outcome, Refusal, Reply, bearer},
     state::State,
     wake,
@@ -12,6 +12,9 @@ use crate::transport::Request;
 
 pub(super) fn answer(state: &mut State, request: &Request) -> Reply {
     state.request_count += 1;
+    if let Some(reply) = providers::answer(state, request) {
+        return reply;
+    }
     let segments: Vec<&str> = request.uri().path().split('/').skip(1).collect();
     match (request.method().as_str(), &segments[..]) {
         (_, ["v1", "identities", identity, "local-context"]) => {

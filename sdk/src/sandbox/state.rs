@@ -26,6 +26,7 @@ pub(super) struct State {
     pub(super) origin: Origin,
     pub(super) clock_ahead: Duration,
     pub(super) request_count: usize,
+    pub(super) models: super::providers::Models,
     /// The ends of the paths whose next POST is carried out and not answered.
     pub(super) replies_to_lose: Vec<String>,
     pub(super) identities: Vec<Identity>,
@@ -76,6 +77,7 @@ impl State {
             origin,
             clock_ahead: Duration::ZERO,
             request_count: 0,
+            models: Default::default(),
             replies_to_lose: Vec::new(),
             identities: Vec::new(),
             keys: HashMap::new(),

@@ -3,8 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, StatusCode, header};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use secrecy::{ExposeSecret, zeroize::Zeroizing};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Body, Request, Transport, failure};
@@ -55,6 +56,17 @@ impl Channel {
     /// Sends `request`, whose address is a path, to the origin.
     pub(crate) async fn send(
         &self,
+        request: Request,
+        credential: Option<&Credential>,
+        deadline: Deadline,
+    ) -> Result<Reply> {
+        self.send_with_key_in(header::AUTHORIZATION, request, credential, deadline).await
+    }
+
+    /// Like [`Self::send`], for a service that takes its credential in `key_header`.
+    pub(crate) async fn send_with_key_in(
+        &self,
+        key_header: HeaderName,
         mut request: Request,
         credential: Option<&Credential>,
         deadline: Deadline,
@@ -73,7 +85,8 @@ impl Channel {
             })?;
         request.headers_mut().insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
         if let Some(credential) = credential {
-            request.headers_mut().insert(header::AUTHORIZATION, bearer(credential));
+            let scheme = if key_header == header::AUTHORIZATION { "Bearer " } else { "" };
+            request.headers_mut().insert(key_header, secret_header(scheme, credential));
         }
 
         let sent = deadline.bound(origin, self.transport.send(request)).await?;
@@ -84,9 +97,9 @@ impl Channel {
     }
 }
 
-fn bearer(credential: &Credential) -> HeaderValue {
+fn secret_header(scheme: &str, credential: &Credential) -> HeaderValue {
     // Shared with the header and not copied, so the one copy is wiped when the request is done.
-    let text = Zeroizing::new(["Bearer ", credential.expose_secret()].concat().into_bytes());
+    let text = Zeroizing::new([scheme, credential.expose_secret()].concat().into_bytes());
     let mut value = HeaderValue::from_maybe_shared(Bytes::from_owner(text))
         .expect("a credential is visible ASCII");
     value.set_sensitive(true);
@@ -171,13 +184,18 @@ impl Reply {
     /// Reads what the server says in refusing, less the credential and anything shaped like one.
     pub(crate) async fn refusal(&mut self) -> Refusal {
         let body = self.read(MAX_REFUSAL_BYTES).await.unwrap_or_default();
-        // Written again before masking, so that no JSON escape hides anything.
-        let mut text =
-            serde_json::from_slice::<serde_json::Value>(&body).unwrap_or_default().to_string();
-        if let Some(credential) = &self.credential {
-            text = credential.mask_in(&text);
-        }
-        let body = serde_json::from_str(&secret_shapes::mask(&text)).unwrap_or_default();
+        let body = serde_json::from_slice(&body).unwrap_or_default();
+        let body = masked(&body, self.credential.as_ref());
         Refusal::new(self.status.as_u16(), self.retry_after(), body)
     }
+}
+
+/// A server's words, less the credential and anything shaped like one.
+pub(crate) fn masked(said: &Value, credential: Option<&Credential>) -> Value {
+    // Written again before masking, so that no JSON escape hides anything.
+    let mut text = said.to_string();
+    if let Some(credential) = credential {
+        text = credential.mask_in(&text);
+    }
+    serde_json::from_str(&secret_shapes::mask(&text)).unwrap_or_default()
 }

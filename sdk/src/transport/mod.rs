@@ -16,13 +16,15 @@ pub use bytes::Bytes;
 pub use http;
 use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 
+#[cfg(feature = "providers")]
+pub(crate) use channel::masked;
 pub(crate) use channel::{Channel, Deadline, Reply};
 pub(crate) use https::{Https, HttpsOptions};
 pub(crate) use sse::{Event, Events};
 
 use crate::BoxError;
 
-/// A request with an absolute address. Its `Authorization` header is marked sensitive.
+/// A request with an absolute address. The header with its credential is marked sensitive.
 pub type Request = http::Request<Bytes>;
 
 /// A reply whose body may still be arriving.
