@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 use crate::{
     commands::{
         bindings, context, demo, grant, history, hook, install, keys, login, notes, plans,
-        register, save, slot,
+        register, save, slot, wrap,
     },
     doctor, mcp,
 };
@@ -78,6 +78,8 @@ enum Command {
     /// Issue and revoke tokens that can only read one identity's context
     #[command(subcommand)]
     Grant(grant::GrantCommand),
+    /// Add the Wake to a model request on stdin, and print it
+    Wrap(wrap::Wrap),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
 }
@@ -109,6 +111,7 @@ impl Cli {
             Command::Recover(command) => command.run(),
             Command::Keys(command) => command.run(),
             Command::Grant(command) => command.run(),
+            Command::Wrap(command) => command.run(),
             Command::Demo(command) => command.run(),
         }
     }

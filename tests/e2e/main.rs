@@ -16,3 +16,4 @@ mod saves;
 mod saves_under_stress;
 mod support;
 mod usage;
+mod wrap;

@@ -14,3 +14,4 @@ pub(crate) mod plans;
 pub(crate) mod register;
 pub(crate) mod save;
 pub(crate) mod slot;
+pub(crate) mod wrap;
