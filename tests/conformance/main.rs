@@ -11,6 +11,7 @@ mod keys;
 mod local_context;
 #[cfg(unix)]
 mod notes;
+mod providers;
 mod replay;
 
 use std::{env, fs, path::Path, process::ExitCode};
@@ -21,10 +22,12 @@ use serde_json::Value;
 fn main() -> ExitCode {
     let trials = match env::var_os("CONFORMANCE_DIR") {
         #[cfg(unix)]
-        Some(root) => [notes::trials, local_context::trials, account::trials, keys::trials]
-            .iter()
-            .flat_map(|suite| suite(root.as_ref()))
-            .collect(),
+        Some(root) => {
+            [notes::trials, local_context::trials, account::trials, keys::trials, providers::trials]
+                .iter()
+                .flat_map(|suite| suite(root.as_ref()))
+                .collect()
+        }
         _ => vec![
             Trial::test("conformance", || Err("set CONFORMANCE_DIR".into()))
                 .with_ignored_flag(true),
