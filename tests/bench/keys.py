@@ -1,12 +1,8 @@
-"""The official Python SDK's side of `cargo bench -- keys`. It uses no network.
-
-Each line read is a count and a job's name. The job runs that often, then `done` is written.
-"""
-
-import sys
+"""The official Python SDK's side of `cargo bench -- keys`. It uses no network."""
 
 from agenttool import crypto, inbox, seed
 from agenttool.bootstrap_agent import grind_register_agent_pow
+from jobs import serve
 
 phrase = seed.generate_mnemonic()
 keys = seed.derive(phrase)
@@ -48,9 +44,4 @@ JOBS = {
     "proof of work": work,
 }
 
-for line in sys.stdin:
-    count, name = line.strip().split(" ", 1)
-    job = JOBS[name]
-    for _ in range(int(count)):
-        job()
-    print("done", flush=True)
+serve(JOBS)

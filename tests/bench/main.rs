@@ -8,6 +8,8 @@ mod context;
 mod hosts;
 mod keys;
 mod measure;
+mod python;
+mod wake;
 
 use agenttool_sdk::BoxError;
 
@@ -22,6 +24,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("mcp", hosts::mcp),
     ("save", hosts::save),
     ("keys", keys::keys),
+    ("wake", wake::wake),
 ];
 
 fn main() -> Result {

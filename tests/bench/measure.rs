@@ -86,7 +86,7 @@ impl Goal {
     }
 }
 
-fn verdict(is_met: bool, target: f64) -> String {
+pub(crate) fn verdict(is_met: bool, target: f64) -> String {
     format!("target {target}: {}", if is_met { "met" } else { "MISSED" })
 }
 
