@@ -16,4 +16,5 @@ mod saves;
 mod saves_under_stress;
 mod support;
 mod usage;
+mod wake;
 mod wrap;
