@@ -5,8 +5,8 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        bindings, context, demo, grant, history, hook, hosted, install, keys, login, notes, plans,
-        register, save, slot, wake,
+        bindings, capsule, context, demo, grant, history, hook, hosted, install, keys, login,
+        notes, plans, register, save, slot, thread, wake, wrap,
     },
     doctor, mcp,
 };
@@ -85,6 +85,14 @@ enum Command {
     /// Use hosted memories, handoffs, traces, the vault and thoughts
     #[command(subcommand)]
     Hosted(hosted::HostedCommand),
+    /// Add the Wake to a model request on stdin, and print it
+    Wrap(wrap::Wrap),
+    /// Seal, compare and check AFTERGLOW capsules
+    #[command(subcommand)]
+    Capsule(capsule::CapsuleCommand),
+    /// Make and check Wake Thread offers and receipts
+    #[command(subcommand)]
+    Thread(thread::ThreadCommand),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
 }
@@ -119,6 +127,9 @@ impl Cli {
             Command::Wake(command) => command.run(),
             Command::Observe(command) => command.run(),
             Command::Hosted(command) => command.run(),
+            Command::Wrap(command) => command.run(),
+            Command::Capsule(command) => command.run(),
+            Command::Thread(command) => command.run(),
             Command::Demo(command) => command.run(),
         }
     }

@@ -2,14 +2,25 @@
 
 use std::{
     fs::File,
-    io::{self, ErrorKind, IsTerminal},
+    io::{self, IsTerminal, Read},
     path::Path,
 };
 
-use agenttool_sdk::{Code, Error, Result, private_file, text};
+use agenttool_sdk::{Code, Error, Result, text};
 
 /// All of `file`, or of stdin if there is none or it is `-`.
 pub(crate) fn bytes(file: Option<&Path>, limit: usize) -> Result<Vec<u8>> {
+    Some(up_to(file, limit + 1)?).filter(|bytes| bytes.len() <= limit).ok_or_else(|| {
+        Error::new(
+            Code::StdinTooLarge,
+            format_args!("the input is over {limit} bytes"),
+            "shorten it",
+        )
+    })
+}
+
+/// As much of that input as `count` bytes.
+pub(crate) fn up_to(file: Option<&Path>, count: usize) -> Result<Vec<u8>> {
     let file = file.filter(|path| *path != Path::new("-"));
     if file.is_none() && io::stdin().is_terminal() {
         return Err(Error::new(
@@ -18,19 +29,19 @@ pub(crate) fn bytes(file: Option<&Path>, limit: usize) -> Result<Vec<u8>> {
             "pipe it in; --help shows any other way",
         ));
     }
+    let mut bytes = Vec::new();
     let read = match file {
-        Some(path) => File::open(path).and_then(|file| private_file::read_within(file, limit)),
-        None => private_file::read_within(io::stdin().lock(), limit),
-    };
-    read.map_err(|cause| match cause.kind() {
-        ErrorKind::FileTooLarge => {
-            Error::new(Code::StdinTooLarge, format_args!("the input is {cause}"), "shorten it")
+        Some(path) => {
+            File::open(path).and_then(|file| file.take(count as u64).read_to_end(&mut bytes))
         }
-        _ => Error::new(
+        None => io::stdin().lock().take(count as u64).read_to_end(&mut bytes),
+    };
+    read.map(|_| bytes).map_err(|cause| {
+        Error::new(
             Code::InputUnavailable,
             format_args!("cannot read the input: {cause}"),
             "check the path",
-        ),
+        )
     })
 }
 

@@ -31,15 +31,49 @@ pub(crate) fn require_terminal(what: &str, otherwise: &str) -> Result<()> {
     ))
 }
 
-/// Reads one line without showing it.
+/// Reads a line without showing it, and any more that were pasted with it.
 pub(crate) fn hidden(prompt: &str) -> Result<SecretString> {
-    rpassword::prompt_password(prompt).map(SecretString::from).map_err(|cause| {
+    let read = || {
+        let line = Zeroizing::new(rpassword::prompt_password(prompt)?);
+        // Left unread, the rest of a paste would be run by the shell.
+        let rest = pending_input()?;
+        let rest = Zeroizing::new(
+            String::from_utf8_lossy(&rest).replace("\r\n", "\n").replace('\r', "\n"),
+        );
+        let line_end = if rest.is_empty() { "" } else { "\n" };
+        io::Result::Ok([&line, line_end, rest.strip_suffix('\n').unwrap_or(&rest)].concat().into())
+    };
+    read().map_err(|cause| {
         Error::new(
             Code::TerminalRequired,
             format_args!("cannot read from the terminal: {cause}"),
-            "run it in a terminal",
+            "run the command again",
         )
     })
+}
+
+#[cfg(unix)]
+fn pending_input() -> io::Result<Zeroizing<Vec<u8>>> {
+    use rustix::termios::{
+        LocalModes, OptionalActions::Now, SpecialCodeIndex, tcgetattr, tcsetattr,
+    };
+
+    let terminal = std::fs::File::open("/dev/tty")?;
+    let usual = tcgetattr(&terminal)?;
+    // Reads end after a tenth of a second with no input.
+    let mut draining = usual.clone();
+    draining.local_modes.remove(LocalModes::ICANON | LocalModes::ECHO);
+    draining.special_codes[SpecialCodeIndex::VMIN] = 0;
+    draining.special_codes[SpecialCodeIndex::VTIME] = 1;
+    tcsetattr(&terminal, Now, &draining)?;
+    let rest = private_file::read_within(&terminal, 1 << 20).map(Zeroizing::new);
+    tcsetattr(&terminal, Now, &usual)?;
+    rest
+}
+
+#[cfg(not(unix))]
+fn pending_input() -> io::Result<Zeroizing<Vec<u8>>> {
+    Ok(Zeroizing::default())
 }
 
 /// A passphrase from the variable named, else from a prompt; twice if a slip could lock the user out.
@@ -91,9 +125,19 @@ pub(crate) fn secret_from_stdin() -> Result<SecretString> {
 
 /// Shows a secret on the alternate screen, which leaves nothing in the scrollback, until Enter.
 pub(crate) fn show_until_enter(secret: &str, prompt: &str) -> Result<()> {
+    // Ctrl-C must not end the process while the secret is on the screen; it ends the prompt instead.
+    let may_die = std::sync::Arc::new(AtomicBool::new(false));
+    #[cfg(unix)]
+    let guard = signal_hook::flag::register_conditional_default(
+        signal_hook::consts::SIGINT,
+        may_die.clone(),
+    );
+    #[cfg(unix)]
+    guard.map_err(|cause| Error::new(Code::Internal, cause, "run the command again"))?;
     output::message("\x1b[?1049h\x1b[H");
     output::message(secret);
     let entered = hidden(prompt);
     output::message("\x1b[2J\x1b[?1049l");
+    may_die.store(true, Ordering::Relaxed);
     entered.map(drop)
 }

@@ -5,9 +5,12 @@
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
 mod context;
+mod continuity;
 mod hosts;
 mod keys;
 mod measure;
+mod python;
+mod wake;
 
 use agenttool_sdk::BoxError;
 
@@ -22,6 +25,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("mcp", hosts::mcp),
     ("save", hosts::save),
     ("keys", keys::keys),
+    ("wake", wake::wake),
+    ("continuity", continuity::continuity),
 ];
 
 fn main() -> Result {

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod account;
+mod continuity;
 #[cfg(unix)]
 mod folder;
 #[cfg(unix)]
@@ -11,6 +12,7 @@ mod keys;
 mod local_context;
 #[cfg(unix)]
 mod notes;
+mod providers;
 mod records;
 mod replay;
 
@@ -22,12 +24,18 @@ use serde_json::Value;
 fn main() -> ExitCode {
     let trials = match env::var_os("CONFORMANCE_DIR") {
         #[cfg(unix)]
-        Some(root) => {
-            [notes::trials, local_context::trials, account::trials, records::trials, keys::trials]
-                .iter()
-                .flat_map(|suite| suite(root.as_ref()))
-                .collect()
-        }
+        Some(root) => [
+            notes::trials,
+            local_context::trials,
+            account::trials,
+            records::trials,
+            keys::trials,
+            providers::trials,
+            continuity::trials,
+        ]
+        .iter()
+        .flat_map(|suite| suite(root.as_ref()))
+        .collect(),
         _ => vec![
             Trial::test("conformance", || Err("set CONFORMANCE_DIR".into()))
                 .with_ignored_flag(true),

@@ -360,3 +360,45 @@ fn a_sealed_file_of_format_1_opens_and_a_bad_one_is_left_untouched() {
         assert_eq!(machine.user.read(SEALED_FILE), text);
     }
 }
+
+#[test]
+fn another_login_never_silently_loses_the_stored_key() {
+    let (machine, sandbox, other) =
+        (Machine::new(), Sandbox::start().unwrap(), Sandbox::start().unwrap());
+    machine.ok(machine.at(&sandbox, "login").input(sandbox.bearer().expose_secret()));
+    machine
+        .at(&sandbox, "register --name fern --phrase-stdin")
+        .input(PHRASE)
+        .fails(1, "binding_mismatch");
+    machine.connect("install --harness generic --credential-env KEY").fails(1, "binding_mismatch");
+    machine.ok(machine.connect("grant renew --store file"));
+    assert_eq!(
+        (&machine.json(machine.connect(""))["hosted"]["status"], sandbox.identity_count()),
+        (&"selected".into(), 1)
+    );
+
+    let elsewhere = || machine.at(&other, "login").input(other.bearer().expose_secret());
+    assert_has(&elsewhere().fails(1, "binding_mismatch"), &["connect logout"]);
+    assert_has(
+        &machine.ok(machine.connect("logout").env("SEAL", "forgotten")).stderr,
+        &["still in that store"],
+    );
+    machine.ok(elsewhere());
+}
+
+#[test]
+fn a_project_keeps_to_the_key_that_it_registered() {
+    let (machine, sandbox) = (Machine::new(), Sandbox::start().unwrap());
+    machine.ok(machine.sealed("keys import --phrase-stdin").input(OTHER_PHRASE));
+    machine
+        .ok(machine.at(&sandbox, "register --name fern --phrase-stdin --key work").input(PHRASE));
+    machine
+        .connect("hosted vault put note --key default")
+        .input("value")
+        .fails(1, "key_unavailable");
+    machine.ok(machine.connect("hosted vault put note").input("value"));
+    assert_eq!(
+        machine.connect("hosted vault get note --phrase-stdin").input(PHRASE).ok().stdout,
+        "value"
+    );
+}

@@ -4,6 +4,7 @@
 
 mod account;
 mod bindings;
+mod continuity;
 mod doctor;
 mod hook;
 mod hosted;
@@ -17,3 +18,4 @@ mod saves_under_stress;
 mod support;
 mod usage;
 mod wake;
+mod wrap;

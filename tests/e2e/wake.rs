@@ -206,6 +206,18 @@ fn handoffs_and_traces_come_from_flags_or_json() {
         &user.connect("hosted handoff list").ok().stdout,
         &["blocked", "Parser", "Test it."],
     );
+    let with = |member: &str, value: Value| {
+        let mut handoff = handoff.clone();
+        handoff[member] = value;
+        user.connect("hosted handoff write").input(handoff.to_string())
+    };
+    let tomorrow = agenttool_sdk::Timestamp::now() + Duration::from_hours(24);
+    with("valid_until", json!(format!("{}+02:00", &tomorrow.to_string()[..19]))).ok();
+    assert_has(&with("changes", json!("one")).fails(2, "INVALID_JSON"), &["changes"]);
+    assert_has(
+        &with("changes", json!([format!("use:\n{}", fake_key())])).fails(1, "secret_refused"),
+        &["line 2 of `changes`"],
+    );
     let mistyped = handoff.to_string().replace("paths", "path");
     assert_has(
         &user.connect("hosted handoff write").input(mistyped).fails(2, "INVALID_JSON"),

@@ -169,9 +169,17 @@ class RealKeyring(unittest.TestCase):
 
     def test_a_phrase_pasted_over_several_lines_is_read_whole(self):
         terminal = self.in_terminal("keys import")
-        self.answer(terminal, "> ", PHRASE.replace(" worth", "\nworth") + "\n")
+        self.answer(terminal, "> ", PHRASE.replace(" worth", "\n\nworth") + "\n")
         shown = terminal.read()
         self.assertNotIn("useful", shown)
         self.assertIn(
             self.connect("keys show --phrase-stdin", stdin=PHRASE).split()[3], shown
         )
+
+    def test_an_interrupt_takes_the_phrase_off_the_screen(self):
+        self.connect("keys import --phrase-stdin", stdin=PHRASE)
+        terminal = self.in_terminal("keys export")
+        terminal.expect("Press Enter")
+        self.assertTrue(terminal.waitnoecho(10))
+        terminal.sendintr()
+        self.assertIn("\x1b[?1049l", terminal.read())

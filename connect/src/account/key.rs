@@ -20,9 +20,9 @@ const FORMAT: &str = "agenttool-connect-key/v1";
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Key")]
 pub(crate) struct KeyArgs {
-    /// The name that the key is stored under
-    #[arg(long, value_name = "NAME", default_value = "default", value_parser = key_name)]
-    key: String,
+    /// The name that the key is stored under [default: this project's, else default]
+    #[arg(long, value_name = "NAME", value_parser = key_name)]
+    key: Option<String>,
     /// Read the recovery phrase from stdin
     #[arg(long)]
     pub(crate) phrase_stdin: bool,
@@ -64,6 +64,12 @@ fn key_name(text: &str) -> Result<String> {
 }
 
 impl KeyArgs {
+    pub(crate) fn name(&self) -> String {
+        // A fault in the bindings is reported by `place`, which every use of the name goes through.
+        let of_project = || crate::scope::bound_remote().ok()??.key;
+        self.key.clone().or_else(of_project).unwrap_or_else(|| "default".to_owned())
+    }
+
     pub(crate) fn place(&self) -> Result<StorePlace> {
         self.store.place(crate::scope::bound_remote()?.as_ref().and_then(|remote| remote.store()))
     }
@@ -71,7 +77,7 @@ impl KeyArgs {
     /// The phrase on stdin if asked for, else the stored one.
     pub(crate) fn key(&self) -> Result<Key> {
         if self.phrase_stdin {
-            return self.typed();
+            return self.read_typed(false);
         }
         self.stored_key()?.ok_or_else(|| self.absent())
     }
@@ -89,8 +95,11 @@ impl KeyArgs {
 
     pub(crate) fn stored_key(&self) -> Result<Option<Key>> {
         let Some(stored) = self.stored()? else { return Ok(None) };
-        let key =
-            self.derive(stored.phrase.expose_secret().parse()?, stored.has_passphrase, false)?;
+        let key = self.derive(
+            stored.phrase.expose_secret().parse()?,
+            stored.has_passphrase || self.ask_passphrase,
+            false,
+        )?;
         if key.seed.signing_key().public() != stored.signing_public_key {
             let hint = if stored.has_passphrase {
                 "try the passphrase again"
@@ -99,7 +108,7 @@ impl KeyArgs {
             };
             return Err(Error::new(
                 Code::KeyUnavailable,
-                format_args!("that is not the passphrase of the key `{}`", self.key),
+                format_args!("that is not the passphrase of the key `{}`", self.name()),
                 hint,
             ));
         }
@@ -110,13 +119,17 @@ impl KeyArgs {
         self.stored()?.ok_or_else(|| self.absent())?.phrase.expose_secret().parse()
     }
 
-    /// A phrase that the user has, from stdin or a hidden prompt.
+    /// A phrase that the user has, from stdin or a hidden prompt, to be stored.
     pub(crate) fn typed(&self) -> Result<Key> {
+        self.read_typed(true)
+    }
+
+    fn read_typed(&self, is_new: bool) -> Result<Key> {
         let phrase = match self.phrase_stdin && !io::stdin().is_terminal() {
             true => prompt::secret_from_stdin()?.expose_secret().parse()?,
             false => ask_for_phrase()?,
         };
-        self.derive(phrase, self.ask_passphrase, false)
+        self.derive(phrase, self.ask_passphrase, is_new)
     }
 
     /// A new phrase, which the user has seen and confirmed.
@@ -146,7 +159,7 @@ impl KeyArgs {
             // By hand, so that the words pass through no buffer that is not wiped. They need no escaping.
             let record =
                 [r#"{"phrase":""#, phrase.expose_secret(), "\",", &public_part[1..]].concat();
-            store.set(&SecretName::key(&self.key), &record.into(), patience())?;
+            store.set(&SecretName::key(&self.name()), &record.into(), patience())?;
         }
         match self.stored()? {
             Some(stored) if stored.signing_public_key == public => Ok(()),
@@ -156,15 +169,18 @@ impl KeyArgs {
     }
 
     fn stored(&self) -> Result<Option<Stored>> {
-        let Some(text) = self.place()?.open()?.get(&SecretName::key(&self.key), patience())? else {
+        let Some(text) = self.place()?.open()?.get(&SecretName::key(&self.name()), patience())?
+        else {
             return Ok(None);
         };
         let stored = serde_json::from_str(text.expose_secret())
             .ok()
             .filter(|stored: &Stored| stored.format == FORMAT);
         stored.map(Some).ok_or_else(|| {
-            let message =
-                format_args!("the key `{}` is not in a format that this release reads", self.key);
+            let message = format_args!(
+                "the key `{}` is not in a format that this release reads",
+                self.name()
+            );
             Error::new(
                 Code::NewerFormat,
                 message,
@@ -183,6 +199,9 @@ impl KeyArgs {
             )?,
             false => SecretString::default(),
         };
+        if self.passphrase_env.is_some() && passphrase.expose_secret().is_empty() {
+            output::note("the passphrase is empty, which gives the same keys as none");
+        }
         Ok(Key {
             seed: phrase.seed(passphrase.expose_secret()),
             phrase,
@@ -195,7 +214,7 @@ impl KeyArgs {
             "make one with `connect keys new` or `connect keys import`, or check --key and --store";
         Error::new(
             Code::KeyUnavailable,
-            format_args!("no key named `{}` is stored", self.key),
+            format_args!("no key named `{}` is stored", self.name()),
             hint,
         )
     }
@@ -203,7 +222,7 @@ impl KeyArgs {
     fn taken(&self) -> Error {
         let message = format_args!(
             "another key named `{}` is stored, and a key is never overwritten",
-            self.key
+            self.name()
         );
         Error::new(Code::KeyExists, message, "choose another name with --key")
     }
@@ -216,10 +235,10 @@ fn ask_for_phrase() -> Result<Phrase> {
     let mut text = Zeroizing::new(String::with_capacity(4096));
     loop {
         let line = prompt::hidden("> ")?;
-        if line.expose_secret().trim().is_empty() {
+        text.extend([line.expose_secret(), "\n"]);
+        if line.expose_secret().rsplit('\n').next().is_some_and(|last| last.trim().is_empty()) {
             return text.parse();
         }
-        text.extend([line.expose_secret(), "\n"]);
     }
 }
 

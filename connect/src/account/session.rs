@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use agenttool_sdk::{
-    Authentication, Credential, ExposeSecret, Origin, Result, Subject, context::Target,
-    secrets::SecretName,
+    Authentication, Code, Credential, Error, ExposeSecret, Origin, Result, Subject,
+    context::Target, secrets::SecretName,
 };
 use serde_json::json;
 
@@ -39,12 +39,31 @@ pub(crate) fn binding_here() -> Result<Binding> {
     Ok(project_to_bind(&BindingsFile::of_user()?.load()?)?.1)
 }
 
+/// The service shows a key once, so the stored copy of another login's may be the only one.
+pub(crate) fn refuse_to_replace(
+    bound: Option<&Remote>,
+    is_same: impl FnOnce(&Remote) -> bool,
+) -> Result<()> {
+    match bound.filter(|remote| remote.store().is_some() && !is_same(remote)) {
+        Some(Remote { target, .. }) => Err(Error::new(
+            Code::BindingMismatch,
+            format_args!(
+                "this project is logged in to project {} at {}, and this would lose that credential",
+                target.subject.project_id, target.origin
+            ),
+            "run `connect logout` first, which removes the stored credential",
+        )),
+        None => Ok(()),
+    }
+}
+
 /// Points this project at a hosted identity, and removes stored credentials that it no longer uses.
 pub(crate) fn log_in(
     origin: &Origin,
     subject: Subject,
     credential: CredentialPlace,
     ca_file: Option<PathBuf>,
+    key: Option<String>,
 ) -> Result<Binding> {
     let before = binding_here()?.hosted;
     let is_same_project = |known: &&Remote| {
@@ -56,8 +75,13 @@ pub(crate) fn log_in(
         }
         Authentication::ProjectBearer => None,
     };
-    let target = Target { origin: origin.clone(), subject };
-    let remote = Remote { target, credential, ca_file, bearer, grant_id: None }.storable()?;
+    let same_identity =
+        before.as_ref().filter(|known| known.target.subject.identity_id == subject.identity_id);
+    let (target, key) = (
+        Target { origin: origin.clone(), subject },
+        key.or(same_identity.and_then(|known| known.key.clone())),
+    );
+    let remote = Remote { target, credential, ca_file, bearer, grant_id: None, key }.storable()?;
     let binding = set_remote(Some(remote.clone()))?;
     if let Some(Err(left_behind)) = before.map(|before| erase(&before, Some(&remote))) {
         output::warning(&left_behind);

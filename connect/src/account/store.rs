@@ -46,7 +46,11 @@ impl StoreArgs {
             (places::data()?.join("secrets.sealed"), self.store_passphrase_env.clone());
         Ok(match (self.store, usual) {
             (Some(Kind::Keyring), _) => StorePlace::Keyring,
-            (None, Some(usual)) if passphrase_env.is_none() => usual.clone(),
+            (None, Some(usual)) | (_, Some(usual @ StorePlace::File { .. }))
+                if passphrase_env.is_none() =>
+            {
+                usual.clone()
+            }
             (None, _) if passphrase_env.is_none() && !path.exists() => StorePlace::Keyring,
             _ => StorePlace::File { path, passphrase_env },
         })

@@ -156,6 +156,11 @@ impl Wanted {
                 "the new grant is saved; revoke the old one with `connect grant revoke {id}`"
             )));
         }
+        if let Some(id) = old.grant_id.filter(|_| !revokes_old) {
+            output::note(&format!(
+                "the grant saved before stays live; `connect grant revoke {id}` ends it"
+            ));
+        }
         output::note(
             "saved; this project's sessions now read with the grant, and the project key stays beside it",
         );

@@ -10,6 +10,7 @@ use clap::Args;
 use serde_json::json;
 
 use crate::{
+    account::session,
     bindings::{Binding, Bindings, BindingsFile, WriteMode},
     git::Repository,
     hosts::{AnyHost, Host, git_exclude, plan::Plan, setup::Site},
@@ -204,8 +205,12 @@ impl Install {
         binding.snapshots = self.snapshots.unwrap_or(binding.snapshots);
         binding.wake = self.wake.unwrap_or(binding.wake);
         binding.write_hosted = self.write_hosted.unwrap_or(binding.write_hosted);
-        binding.hosted =
+        let hosted =
             self.hosted.remote(binding.hosted.as_ref())?.map(Remote::storable).transpose()?;
+        session::refuse_to_replace(binding.hosted.as_ref(), |known| {
+            hosted.as_ref().is_some_and(|new| new.places().eq(known.places()))
+        })?;
+        binding.hosted = hosted;
         if !is_unmade(&binding.notes) {
             if !binding.notes.join(Manifest::FILE_NAME).exists() {
                 let message = format_args!(

@@ -15,7 +15,7 @@ use crate::{
     },
     bindings::BindingsFile,
     commands::install::project_here,
-    output::Report,
+    output::{self, Report},
     prompt,
     remote::{HostedArgs, Remote},
     runtime,
@@ -51,9 +51,12 @@ impl Login {
         let known = self.hosted.named(binding.hosted.as_ref())?;
         let client = service.builder().credential(token.clone()).build();
         let subject = runtime::block_on(identify(&client, &token, &self.hosted.ids(), &known))?;
+        session::refuse_to_replace(binding.hosted.as_ref(), |known| {
+            known.target.origin == *origin && known.target.subject.project_id == subject.project_id
+        })?;
         let place =
             named_place.map_or_else(|| session::keep(&binding, store, origin, &token), Ok)?;
-        let binding = session::log_in(origin, subject, place, service.ca_file.clone())?;
+        let binding = session::log_in(origin, subject, place, service.ca_file.clone(), None)?;
         Ok(session::welcome(
             &binding,
             if token.is_grant() { "grant" } else { "project key" },
@@ -123,7 +126,14 @@ impl Logout {
                 "This project is not logged in.\n".to_owned()
             }));
         };
-        session::erase(&remote, None)?;
+        // A forgotten passphrase must not keep hosted memories coming.
+        if let Err(left_behind) = session::erase(&remote, None) {
+            output::warning(
+                &left_behind.with_hint(
+                    "the project is logged out, but its credential is still in that store",
+                ),
+            );
+        }
         let _ = std::fs::remove_file(binding.snapshot_file());
         file.update(|bindings| {
             bindings.put(binding);

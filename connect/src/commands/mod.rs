@@ -1,6 +1,7 @@
 //! One file for each command or family of commands.
 
 pub(crate) mod bindings;
+pub(crate) mod capsule;
 pub(crate) mod context;
 pub(crate) mod demo;
 pub(crate) mod grant;
@@ -15,4 +16,6 @@ pub(crate) mod plans;
 pub(crate) mod register;
 pub(crate) mod save;
 pub(crate) mod slot;
+pub(crate) mod thread;
 pub(crate) mod wake;
+pub(crate) mod wrap;

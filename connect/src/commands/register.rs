@@ -103,7 +103,7 @@ impl Recover {
                 Error::new(
                     Code::IdentityUnresolved,
                     message,
-                    "check the origin and any passphrase, or run `connect register`",
+                    "check the origin, --key and any passphrase",
                 )
             })?;
             args.save(&key)?;
@@ -131,6 +131,10 @@ impl Common {
             .iter()
             .filter(|one| self.identity_id.is_none_or(|id| id == one.identity_id))
             .collect();
+        session::refuse_to_replace(session::binding_here()?.hosted.as_ref(), |known| {
+            known.target.origin == *client.origin()
+                && chosen.iter().any(|one| one.identity_id == known.target.subject.identity_id)
+        })?;
         match chosen[..] {
             _ if found.is_empty() => Ok(None),
             [one] => Ok(Some(one.did.clone())),
@@ -155,7 +159,13 @@ impl Common {
             &account.bearer,
         );
         let binding = kept.and_then(|place| {
-            session::log_in(&service.origin, account.subject, place, service.ca_file.clone())
+            session::log_in(
+                &service.origin,
+                account.subject,
+                place,
+                service.ca_file.clone(),
+                Some(self.key.name()),
+            )
         });
         let binding = binding.map_err(|failure| {
             let hint = format!(

@@ -48,10 +48,15 @@ impl PrintWake {
             let mut changes = api.client.wake_changes(api.identity()?, &[]);
             let mut shown = None;
             while let Some(event) = changes.next().await {
-                match event? {
-                    WakeEvent::Interrupted { cause } => output::warning(&cause),
-                    _ if show_if_new(&api.client, &request, &mut shown).await? => {}
-                    _ => break,
+                if let WakeEvent::Interrupted { cause } = event? {
+                    output::warning(&cause);
+                    // The wake itself may be there though its stream is not.
+                    if shown.is_some() {
+                        continue;
+                    }
+                }
+                if !show_if_new(&api.client, &request, &mut shown).await? {
+                    break;
                 }
             }
             Ok(String::new())

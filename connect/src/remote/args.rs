@@ -136,12 +136,18 @@ impl HostedArgs {
             Subject { authentication: authentication.unwrap_or_default(), ..subject_of(&named)? };
         let (bearer, grant_id) =
             borrowed.map(|remote| (remote.bearer.clone(), remote.grant_id)).unwrap_or_default();
+        let key = self
+            .service
+            .applicable(bound)?
+            .filter(|remote| remote.target.subject.identity_id == subject.identity_id);
+        let key = key.and_then(|remote| remote.key.clone());
         Ok(Some(Remote {
             target: Target { origin, subject },
             credential,
             ca_file,
             bearer,
             grant_id,
+            key,
         }))
     }
 

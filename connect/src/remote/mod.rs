@@ -27,6 +27,9 @@ pub(crate) struct Remote {
     /// That grant, if we issued it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) grant_id: Option<GrantId>,
+    /// The name of the stored key that the identity was registered or recovered with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) key: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

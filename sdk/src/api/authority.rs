@@ -27,6 +27,29 @@ struct State {
 }
 
 impl Client {
+    /// Requires `authority`'s key to be its identity's root key, if that identity has one.
+    ///
+    /// # Errors
+    /// [`Code::KeyUnavailable`], or as [`Client::call`].
+    pub async fn check_authority(&self, authority: &Authority) -> Result<()> {
+        self.authority_state(authority).await.map(drop)
+    }
+
+    async fn authority_state(&self, Authority { identity_id, key }: &Authority) -> Result<State> {
+        let state: State = self
+            .call(Call::get(format!("/v1/identities/{identity_id}/authority")))
+            .await?
+            .json()?;
+        if state.root_public_key.is_some_and(|root| root != key.public()) {
+            return Err(Error::new(
+                Code::KeyUnavailable,
+                format_args!("this key is not the root key of identity {identity_id}"),
+                "use the phrase and any passphrase that it was registered with; --key names another stored key",
+            ));
+        }
+        Ok(state)
+    }
+
     /// Sends a request with a proof by the identity's root key: a mutation proof, or for a GET a
     /// read proof. An identity that has no root key needs none, and gets none.
     ///
@@ -39,22 +62,14 @@ impl Client {
     pub async fn call_signed(&self, call: Call, authority: &Authority) -> Result<Answer> {
         let turn = self.signing_turn(authority.identity_id);
         let _turn = turn.lock().await;
-        let state: State = self
-            .call(Call::get(format!("/v1/identities/{}/authority", authority.identity_id)))
-            .await?
-            .json()?;
+        let state = self.authority_state(authority).await?;
         let sequence =
             if call.method == http::Method::GET { state.sequence } else { state.next_sequence };
-        match state.root_public_key.zip(sequence) {
+        match state.root_public_key.and(sequence) {
             None => self.call(call).await,
-            Some((root, sequence)) if root == authority.key.public() => {
+            Some(sequence) => {
                 self.call(self.with_proof(call, &state.did, &authority.key, sequence)?).await
             }
-            Some(_) => Err(Error::new(
-                Code::KeyUnavailable,
-                format_args!("this key is not the root key of identity {}", authority.identity_id),
-                "use the phrase, and any passphrase, that the identity was registered with",
-            )),
         }
     }
 

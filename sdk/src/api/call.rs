@@ -245,12 +245,15 @@ impl Client {
         if !call.is_repeatable {
             // However it ends, even by being dropped, a write may have changed the wake.
             let _stales_the_wake = call.is_write.then(|| self.wake_cache().clear_on_drop());
-            return attempt().await.map_err(|failure: Error| match failure.code() {
-                Code::RequestFailed | Code::RequestTimeout if call.is_write => {
-                    let hint = format!("{}; if the request did arrive it may have taken effect, so look before repeating it", failure.hint());
-                    failure.with_hint(hint)
+            return attempt().await.map_err(|failure: Error| {
+                if !(call.is_write && failure.is_outage()) || failure.status() == Some(429) {
+                    return failure;
                 }
-                _ => failure,
+                let hint = format!(
+                    "{}; but the request may have taken effect, so look before repeating it",
+                    failure.hint()
+                );
+                failure.with_hint(hint)
             });
         }
         let wait = |failure: &Error, planned: Option<Duration>| {

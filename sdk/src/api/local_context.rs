@@ -83,7 +83,7 @@ fn refusal(reply: &Reply, origin: &Origin, subject: Subject) -> Error {
         ),
         (401, Authentication::LocalContextGrant) => (
             "rejected the grant",
-            "it is expired, revoked or for another identity; issue a new grant with `connect grant renew`".into(),
+            "it is expired, revoked or for another identity; issue a new grant: `connect grant renew`, or `connect grant issue` where the project key is and `connect login` here".into(),
         ),
         (402, _) => ("wants payment", "add credits to the project".into()),
         (403, _) => {

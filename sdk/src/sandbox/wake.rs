@@ -95,6 +95,7 @@ pub(super) fn wake(state: &mut State, request: &Request, caller: Caller) -> Outc
         }
         _ => json!({
             "_format": "wake-brief/v1",
+            "addressed_at": state.now(),
             "identity": { "agent": { "id": id, "did": id.did(), "name": name, "wake_version": wake_version }, "project": { "id": caller.project_id } },
             "start_here": { "summary": handoff["task_summary"] },
             "you_have_handoff": handoff,

@@ -1,4 +1,8 @@
-use std::{fmt, str::FromStr};
+use std::{
+    fmt,
+    io::{self, BufRead},
+    str::FromStr,
+};
 
 use sha2::{Digest as _, Sha256};
 
@@ -12,6 +16,24 @@ impl Digest {
     /// The digest of these bytes.
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
         Self(Sha256::digest(bytes).into())
+    }
+
+    /// The digest of all that `source` gives, in constant memory.
+    ///
+    /// # Errors
+    /// The reader's.
+    pub fn of_reader(source: impl io::Read) -> io::Result<Self> {
+        let (mut source, mut hasher) =
+            (io::BufReader::with_capacity(64 << 10, source), Sha256::new());
+        loop {
+            let piece = source.fill_buf()?;
+            let length = piece.len();
+            if length == 0 {
+                return Ok(Self(hasher.finalize().into()));
+            }
+            hasher.update(piece);
+            source.consume(length);
+        }
     }
 
     pub(crate) fn from_hex(text: &str) -> Option<Self> {

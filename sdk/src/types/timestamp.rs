@@ -27,6 +27,24 @@ impl Timestamp {
         (SystemTime::now() - Duration::from_micros(500)).into()
     }
 
+    /// Reads any RFC 3339 time, as people and other programs write them.
+    ///
+    /// # Errors
+    /// [`Code::InvalidOptionValue`], also for a time with no offset, which could be anywhere's.
+    pub fn parse_any(text: &str) -> Result<Self, Error> {
+        text.parse::<jiff::Timestamp>()
+            .map(|time| {
+                Self(EPOCH.saturating_add(SignedDuration::from_millis(time.as_millisecond())))
+            })
+            .map_err(|_| {
+                Error::new(
+                    Code::InvalidOptionValue,
+                    "not a time with an offset",
+                    "write it like 2026-10-01T12:00:00Z or 2026-10-01T14:00:00+02:00",
+                )
+            })
+    }
+
     /// The time from `earlier` to this instant, or zero if `earlier` is later.
     pub fn since(self, earlier: Self) -> Duration {
         self.0.duration_since(earlier.0).try_into().unwrap_or_default()

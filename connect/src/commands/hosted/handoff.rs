@@ -1,16 +1,19 @@
 //! `hosted handoff write`, `show` and `list`.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
-    Result,
+    FactSource, Result, Timestamp,
     api::{Handoff, NewHandoff, TaskStatus},
 };
 use clap::{Args, Subcommand};
 use serde_json::{Map, Value, json};
 
 use super::{Common, framed, refuse_secret, text_from_stdin, typed};
-use crate::{input, output, usage};
+use crate::{
+    commands::capsule::{self, ShelfArg},
+    input, output, usage,
+};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -37,6 +40,11 @@ pub(crate) struct Write {
     /// How long it is good for, unless the JSON says; at most 30d
     #[arg(long, value_name = "SPAN", default_value = "7d", value_parser = usage::duration)]
     valid_for: Duration,
+    /// Add a fact that names this capsule: a file, the start of an id, or last
+    #[arg(long, value_name = "CAPSULE")]
+    capsule: Option<PathBuf>,
+    #[command(flatten)]
+    shelf: ShelfArg,
     /// Write it even if it looks like it holds a key
     #[arg(long)]
     allow_secret: bool,
@@ -78,10 +86,26 @@ impl Write {
         if !members.contains_key("agent_id") {
             members.insert("agent_id".into(), json!(api.identity()?));
         }
-        members.entry("valid_until").or_insert(json!(api.client.now() + self.valid_for));
+        let valid_until = members
+            .get("valid_until")
+            .map(|time| Timestamp::parse_any(time.as_str().unwrap_or_default()))
+            .transpose();
+        let valid_until = valid_until.map_err(|fault| {
+            input::not_json(format_args!("`valid_until` is {fault}")).with_hint(fault.hint())
+        })?;
+        members.insert(
+            "valid_until".into(),
+            json!(valid_until.unwrap_or(api.client.now() + self.valid_for)),
+        );
         let mut handoff: NewHandoff = typed(members.into())?;
         handoff.status = self.status.unwrap_or(handoff.status);
-        refuse_secret(&output::json(&handoff), self.allow_secret)?;
+        if let Some(name) = &self.capsule {
+            handoff
+                .epistemic_state
+                .facts
+                .push(capsule::load(&self.shelf.find(name)?)?.handoff_fact(FactSource::ToolOutput));
+        }
+        refuse_secret(&handoff, self.allow_secret)?;
         let stored = api.client.write_handoff(&handoff).await?;
         Ok(self
             .common

@@ -78,7 +78,7 @@ pub(crate) struct List {
     #[arg(long, conflicts_with_all = ["kind", "limit", "since"])]
     label: Option<String>,
     /// Only those stored after this time
-    #[arg(long, value_name = "TIME")]
+    #[arg(long, value_name = "TIME", value_parser = Timestamp::parse_any)]
     since: Option<Timestamp>,
     #[command(flatten)]
     filter: Filter,
@@ -152,9 +152,9 @@ impl Store {
         let api = self.common.api()?;
         let mut memory =
             NewMemory::new(api.identity()?, self.text.map_or_else(text_from_stdin, Ok)?);
-        refuse_secret(&memory.content, self.allow_secret)?;
         (memory.kind, memory.key, memory.importance) = (self.kind, self.label, self.importance);
         memory.ttl_seconds = self.ttl.map(|life| life.as_secs());
+        refuse_secret(&memory, self.allow_secret)?;
         let receipt = api.client.store_memory(&memory).await?;
         notice(&memory.content).inspect(|notice| output::note(notice));
         Ok(self.common.show(&receipt, || format!("Stored memory {}.\n", receipt.id)))

@@ -10,6 +10,7 @@ mod vault;
 use agenttool_sdk::{Code, Error, Result, frame, secret_shapes};
 use clap::{Args, Subcommand};
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
 
 use crate::{
     input,
@@ -80,25 +81,34 @@ fn text_from_stdin() -> Result<String> {
 }
 
 /// Reads JSON as a `T`. A member that `T` does not have would be dropped unseen, so it is refused.
-fn typed<T: DeserializeOwned>(json: serde_json::Value) -> Result<T> {
+fn typed<T: DeserializeOwned>(json: Value) -> Result<T> {
     let mut unknown = None;
+    let mut note_unknown =
+        |path: serde_ignored::Path<'_>| _ = unknown.get_or_insert(path.to_string());
     let typed =
-        serde_ignored::deserialize(json, |path| _ = unknown.get_or_insert(path.to_string()))
+        serde_path_to_error::deserialize(serde_ignored::Deserializer::new(json, &mut note_unknown))
             .map_err(input::not_json)?;
     unknown
         .map_or(Ok(typed), |path| Err(input::not_json(format_args!("there is no member `{path}`"))))
 }
 
 /// The server can read these records, and a context hands them to a model.
-pub(crate) fn refuse_secret(text: &str, is_allowed: bool) -> Result<()> {
-    match secret_shapes::find(text).filter(|_| !is_allowed) {
+pub(crate) fn refuse_secret(record: &impl Serialize, is_allowed: bool) -> Result<()> {
+    fn search(member: &str, value: &Value) -> Option<String> {
+        match value {
+            Value::String(text) => secret_shapes::find(text).map(|found| {
+                format!("line {} of `{member}` holds what looks like {}", found.line, found.kind)
+            }),
+            Value::Array(items) => items.iter().find_map(|item| search(member, item)),
+            Value::Object(members) => members.iter().find_map(|(name, value)| search(name, value)),
+            _ => None,
+        }
+    }
+    match search("text", &json!(record)).filter(|_| !is_allowed) {
         Some(found) => Err(Error::new(
             Code::SecretRefused,
-            format_args!(
-                "line {} holds what looks like {}, so nothing was sent",
-                found.line, found.kind
-            ),
-            "keep it with `connect hosted vault put`, or pass --allow-secret",
+            format_args!("{found}, so nothing was sent"),
+            "keep it with `connect hosted vault put`, or pass --allow-secret where the command has it",
         )),
         None => Ok(()),
     }

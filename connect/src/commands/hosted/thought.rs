@@ -4,7 +4,7 @@ use agenttool_sdk::{Code, Error, Result, StrandId};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{Common, framed, text_from_stdin};
+use super::{Common, framed, refuse_secret, text_from_stdin};
 use crate::{account::key::KeyArgs, output};
 
 #[derive(Debug, Subcommand)]
@@ -62,6 +62,7 @@ impl ThoughtCommand {
         match self {
             Self::Start(Start { topic, common }) => {
                 let api = common.api()?;
+                refuse_secret(&topic, false)?;
                 let id = api.client.start_strand(api.identity()?, &topic).await?;
                 Ok(common.show(&json!({ "id": id }), || format!("{id}\n")))
             }

@@ -9,7 +9,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::{Common, framed, refuse_secret, text_from_stdin, typed};
-use crate::{input, output};
+use crate::input;
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -100,7 +100,7 @@ impl Write {
         };
         trace.identity_id = trace.identity_id.or(api.named.identity_id);
         trace.tags.extend(self.tag);
-        refuse_secret(&output::json(&trace), self.allow_secret)?;
+        refuse_secret(&trace, self.allow_secret)?;
         let receipt = api.client.write_trace(&trace).await?;
         Ok(self.common.show(&receipt, || format!("Wrote trace {}.\n", receipt.trace_id)))
     }

@@ -2,12 +2,15 @@
 
 use std::io::{self, IsTerminal};
 
-use agenttool_sdk::{ExposeSecret, Result, SecretString, api::VaultValue};
+use agenttool_sdk::{
+    ExposeSecret, Result, SecretString,
+    api::{Authority, VaultValue},
+};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
 use super::{Common, text_from_stdin};
-use crate::{account::key::KeyArgs, output, prompt, usage};
+use crate::{account::key::KeyArgs, output, prompt, remote::Api, usage};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -99,8 +102,13 @@ impl VaultCommand {
 impl Put {
     async fn run(self) -> Result<String> {
         self.key.leave_stdin_alone()?;
-        let client = self.common.api()?.client;
-        let key = if self.plain { None } else { Some(self.key.key()?.seed.vault_key()) };
+        let Api { client, named } = self.common.api()?;
+        let seed = if self.plain { None } else { Some(self.key.key()?.seed) };
+        // Under another phrase, the value could not be read on a machine that recovers this identity.
+        if let Some((seed, identity_id)) = seed.as_ref().zip(named.identity_id) {
+            client.check_authority(&Authority { identity_id, key: seed.signing_key() }).await?;
+        }
+        let key = seed.map(|seed| seed.vault_key());
         let value: SecretString = if io::stdin().is_terminal() {
             prompt::hidden("Value: ")?
         } else {
