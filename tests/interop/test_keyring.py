@@ -161,7 +161,8 @@ class RealKeyring(unittest.TestCase):
             self.answer(
                 terminal, r"Word (\d+): ", lambda asked: words[int(asked[1]) - 1]
             )
-        self.assertIn(self.connect("keys show").split()[3], terminal.read())
+        shown = terminal.read()
+        self.assertIn(self.connect("keys show").split()[3], shown)
 
         sheet = self.answer(self.in_terminal("keys export"), "Press Enter", "")
         self.assertEqual(re.findall(r"\d+\. ([a-z]+)", sheet), words)

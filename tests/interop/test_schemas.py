@@ -12,7 +12,9 @@ from test_mcp import CONNECT
 
 def capsule_command(name, document):
     argv = [CONNECT, "capsule", name]
-    return json.loads(subprocess.check_output(argv, input=json.dumps(document), text=True))
+    return json.loads(
+        subprocess.check_output(argv, input=json.dumps(document), text=True)
+    )
 
 
 @unittest.skipUnless("CONFORMANCE_DIR" in os.environ, "needs CONFORMANCE_DIR")
@@ -25,7 +27,9 @@ class Schemas(unittest.TestCase):
             for case in cases
             if case["op"] == "create_capsule" and "error" not in case["expect"]
         ]
-        (sealed,) = (Path(__file__).parents[1] / "fixtures").glob("capsule-v1/*.capsule.json")
+        (sealed,) = (Path(__file__).parents[1] / "fixtures").glob(
+            "capsule-v1/*.capsule.json"
+        )
         capsules.append(json.loads(sealed.read_text()))
         self.assertGreater(len(capsules), 10)
         for kind, documents in [

@@ -65,8 +65,6 @@ codes! {
         StdinRequired = "STDIN_REQUIRED",
         /// This shows or asks for a secret, and there is no terminal.
         TerminalRequired = "TERMINAL_REQUIRED",
-        /// An input file cannot be read.
-        InputUnavailable = "INPUT_UNAVAILABLE",
         /// The input is not the JSON that the command takes.
         InvalidJson = "INVALID_JSON",
         /// The input is over its limit.
@@ -85,6 +83,8 @@ codes! {
         CredentialSourceRequired = "EXPLICIT_CREDENTIAL_ENV_REQUIRED",
     }
     Failure {
+        /// An input file cannot be read.
+        InputUnavailable = "INPUT_UNAVAILABLE",
         /// The notes folder does not exist.
         MissingRoot = "missing_root",
         /// The notes folder is not a private directory.
