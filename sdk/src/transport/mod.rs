@@ -20,7 +20,9 @@ use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 pub(crate) use channel::masked;
 pub(crate) use channel::{Channel, Deadline, Reply};
 pub(crate) use https::{Https, HttpsOptions};
-pub(crate) use sse::{Event, Events};
+#[cfg(feature = "providers")]
+pub(crate) use sse::Event;
+pub(crate) use sse::Events;
 
 use crate::BoxError;
 
