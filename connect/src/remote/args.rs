@@ -14,8 +14,7 @@ use crate::usage;
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Hosted service")]
 pub(crate) struct ServiceArgs {
-    /// The service, such as https://api.agenttool.dev
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", help = "The service, such as https://api.agenttool.dev")]
     origin: Option<String>,
     /// Also trust the certificate authorities in this file
     #[arg(long, value_name = "PEM")]
