@@ -90,13 +90,17 @@ async fn journey(anonymous: Client) -> Result<()> {
     client.add_thought(strand, FACT, None, &seed, account.signing_key_id).await?;
     assert_eq!(client.thoughts(strand, None, 10, &seed).await?[0].text, FACT);
 
+    let authority = Authority { identity_id: identity, key: seed.signing_key() };
+    let mistake = client.store_memory(&NewMemory::new(identity, "Deploys never run.")).await?.id;
+    assert_eq!(client.delete_memories(Doomed::Id(mistake), Some(&authority)).await?, 1);
+
+    // Last, because older servers have neither grants nor local context.
     let issued = client.issue_grant(identity, Duration::from_mins(10)).await?;
     let reader = client.with_credential(issued.token);
     assert_eq!(reader.local_context(subject.by_grant()).await?.records()[0].content, FACT);
     client.revoke_grant(identity, issued.grant.grant_id).await?;
     assert_eq!(reader.local_context(subject.by_grant()).await.unwrap_err().status(), Some(401));
 
-    let authority = Authority { identity_id: identity, key: seed.signing_key() };
     assert_eq!(client.delete_memories(Doomed::Id(memory), Some(&authority)).await?, 1);
     assert!(
         client.local_context(subject).await?.records().iter().all(|record| record.content != FACT)

@@ -90,8 +90,8 @@ fn refusal(reply: &Reply, origin: &Origin, subject: Subject) -> Error {
             ("forbids this read", "check that the credential may read this identity".into())
         }
         (404, _) => (
-            "has no such identity in the credential's project",
-            "check --identity-id, and that the origin is the API".into(),
+            "has no such identity in the credential's project, or does not offer this read",
+            "check --identity-id, and that the origin is the API and recent enough to serve local context".into(),
         ),
         (429, _) => {
             ("is limiting requests", wait_hint(reply.retry_after()))
