@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 use crate::{
     commands::{
         bindings, capsule, context, demo, grant, history, hook, hosted, install, keys, login,
-        notes, plans, register, save, slot, thread, wake, wrap,
+        notes, plans, records, register, save, slot, thread, wake, wrap,
     },
     doctor, mcp,
 };
@@ -93,6 +93,9 @@ enum Command {
     /// Make and check Wake Thread offers and receipts
     #[command(subcommand)]
     Thread(thread::ThreadCommand),
+    /// Keep and search what does not fit in notes
+    #[command(subcommand)]
+    Records(records::RecordsCommand),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
 }
@@ -130,6 +133,7 @@ impl Cli {
             Command::Wrap(command) => command.run(),
             Command::Capsule(command) => command.run(),
             Command::Thread(command) => command.run(),
+            Command::Records(command) => command.run(),
             Command::Demo(command) => command.run(),
         }
     }

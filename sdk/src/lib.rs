@@ -34,6 +34,9 @@
 //! | `keyring` | Secrets in the operating system's keyring |
 //! | `sealed-file` | Secrets in a file sealed with a passphrase |
 //! | `providers` | Putting context into model requests, and sending them |
+//! | `journal` | Mail and tasks between agents on one machine, in SQLite |
+//! | `relay` | Mail through a bot-relay-mcp daemon |
+//! | `records` | A local store of searchable records, in SQLite |
 //! | `sandbox` | A stand-in for the hosted API on loopback, for tests and demos |
 
 #[cfg(feature = "hosted")]
@@ -45,6 +48,8 @@ pub mod keys;
 pub mod notes;
 #[cfg(feature = "providers")]
 pub mod providers;
+#[cfg(feature = "records")]
+pub mod records;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 pub mod secrets;

@@ -10,6 +10,7 @@ mod hosts;
 mod keys;
 mod measure;
 mod python;
+mod records;
 mod wake;
 
 use agenttool_sdk::BoxError;
@@ -27,6 +28,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("keys", keys::keys),
     ("wake", wake::wake),
     ("continuity", continuity::continuity),
+    ("records", records::records),
 ];
 
 fn main() -> Result {

@@ -6,6 +6,7 @@ mod account;
 mod continuity;
 #[cfg(unix)]
 mod folder;
+mod hosted_records;
 #[cfg(unix)]
 mod keys;
 #[cfg(unix)]
@@ -13,8 +14,8 @@ mod local_context;
 #[cfg(unix)]
 mod notes;
 mod providers;
-mod records;
 mod replay;
+mod store;
 
 use std::{env, fs, path::Path, process::ExitCode};
 
@@ -28,7 +29,8 @@ fn main() -> ExitCode {
             notes::trials,
             local_context::trials,
             account::trials,
-            records::trials,
+            hosted_records::trials,
+            store::trials,
             keys::trials,
             providers::trials,
             continuity::trials,

@@ -13,6 +13,7 @@ mod install;
 mod mcp;
 mod notes;
 mod offline;
+mod records;
 mod saves;
 mod saves_under_stress;
 mod support;

@@ -158,6 +158,10 @@ impl Binding {
         self.state.join("snapshot.json")
     }
 
+    pub(crate) fn records_folder(&self) -> PathBuf {
+        self.state.join("records")
+    }
+
     /// An empty file whose time is that of the hook's last run for this host.
     pub(crate) fn last_run_file(&self, host: &str, is_user: bool) -> PathBuf {
         self.state.join(format!("last-run-{host}{}", if is_user { "-user" } else { "" }))

@@ -13,6 +13,7 @@ pub(crate) mod keys;
 pub(crate) mod login;
 pub(crate) mod notes;
 pub(crate) mod plans;
+pub(crate) mod records;
 pub(crate) mod register;
 pub(crate) mod save;
 pub(crate) mod slot;

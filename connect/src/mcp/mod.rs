@@ -1,6 +1,9 @@
 //! `mcp`: the notes as tools, over stdio.
 
 mod hosted_tools;
+mod listing;
+mod note_tools;
+mod record_tools;
 mod server;
 mod stdio;
 mod tools;
@@ -10,7 +13,7 @@ use std::path::PathBuf;
 use agenttool_sdk::{Code, Result};
 use clap::Args;
 
-use self::tools::Session;
+use self::{record_tools::RecordArgs, tools::Session};
 use crate::{
     bindings::WriteMode,
     hosts::HOSTS,
@@ -40,14 +43,18 @@ pub(crate) struct Mcp {
     #[arg(long, value_name = "FILE")]
     bindings: Option<PathBuf>,
     #[command(flatten)]
+    records: RecordArgs,
+    #[command(flatten)]
     hosted: HostedArgs,
 }
 
 impl Mcp {
     pub(crate) fn run(mut self) -> Result<String> {
         crate::prompt::forbid();
-        let (is_silent, has_target) = match self.scope() {
-            Err(unbound) if self.user && unbound.code() == Code::MissingDirectory => (true, false),
+        let (is_silent, has_target, has_records) = match self.scope() {
+            Err(unbound) if self.user && unbound.code() == Code::MissingDirectory => {
+                (true, false, false)
+            }
             scope => {
                 let scope = scope?;
                 if let (true, Some(binding)) = (self.user || self.project.is_some(), &scope.binding)
@@ -56,11 +63,20 @@ impl Mcp {
                     self.write = self.write.within(binding.write);
                     self.write_hosted |= binding.write_hosted;
                 }
-                (false, self.hosted.remote(scope.remote())?.is_some())
+                (
+                    false,
+                    self.hosted.remote(scope.remote())?.is_some(),
+                    self.records.has_store(&scope),
+                )
             }
         };
-        let session =
-            Session { options: self, is_silent, has_target, observer: Default::default() };
+        let session = Session {
+            options: self,
+            is_silent,
+            has_target,
+            has_records,
+            observer: Default::default(),
+        };
         runtime::block_on(server::serve(session)).map(|()| String::new())
     }
 

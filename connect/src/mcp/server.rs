@@ -15,7 +15,7 @@ use rmcp::{
 use serde_json::json;
 use tokio::sync::watch;
 
-use super::{stdio, tools::Session};
+use super::{listing::Effect, stdio, tools::Session};
 use crate::output;
 
 const MAX_FRAME_BYTES: usize = 128 << 10;
@@ -61,7 +61,12 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = self.session.offered().map(|tool| self.session.describe(tool)).collect();
+        let tools = self
+            .session
+            .offered()
+            .into_iter()
+            .map(|tool| self.session.listing(tool).into())
+            .collect();
         Ok(ListToolsResult::with_all_items(tools)
             .with_ttl_ms(0)
             .with_cache_scope(CacheScope::Private))
@@ -72,13 +77,17 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = self.session.offered().find(|tool| tool.name() == request.name);
-        let tool = tool.ok_or_else(|| ErrorData::invalid_params("unknown tool", None))?;
+        let offered = self.session.offered().into_iter();
+        let found = offered
+            .map(|tool| (tool, self.session.listing(tool)))
+            .find(|(_, listing)| listing.name == request.name);
+        let (tool, listing) =
+            found.ok_or_else(|| ErrorData::invalid_params("unknown tool", None))?;
         let call = self.session.clone().call(tool, request.arguments.unwrap_or_default().into());
         let outcome = tokio::select! {
             outcome = call => outcome,
             // A save is always seen through; only a hosted read is given up on.
-            () = self.abandoned(), if tool.uses_network() && !tool.writes() => {
+            () = self.abandoned(), if listing.uses_network && listing.effect == Effect::Reads => {
                 Err(Error::new(Code::RequestTimeout, "the client left before the service answered", "ask again"))
             }
         };

@@ -235,6 +235,60 @@ codes! {
         SnapshotMismatch = "SNAPSHOT_MISMATCH",
         /// The snapshot is older than allowed, or dated in the future.
         SnapshotTooOld = "SNAPSHOT_TOO_OLD",
+        /// A collection's id is malformed.
+        InvalidCollectionId = "invalid_collection_id",
+        /// A collection's definition breaks a rule.
+        InvalidCollection = "invalid_collection",
+        /// The collection exists with another definition.
+        CollectionConflict = "collection_conflict",
+        /// The store has no such collection.
+        CollectionNotFound = "collection_not_found",
+        /// A limit or a policy number is out of range.
+        InvalidNumber = "invalid_number",
+        /// More results were asked for than one call gives.
+        LimitExceeded = "limit_exceeded",
+        /// The content is over the collection's or the store's limit.
+        ContentTooLarge = "content_too_large",
+        /// A media type is malformed.
+        InvalidMediaType = "invalid_media_type",
+        /// The collection does not take this media type.
+        MediaTypeNotAllowed = "media_type_not_allowed",
+        /// A record's metadata or a filter is not JSON that the store takes.
+        InvalidMetadata = "invalid_json",
+        /// A record's time is not RFC 3339.
+        InvalidDate = "invalid_date",
+        /// The file cannot be added.
+        InvalidFile = "invalid_file",
+        /// A record's id is malformed.
+        InvalidRecordId = "invalid_record_id",
+        /// A request to the store breaks a limit.
+        InvalidRecordRequest = "invalid_request",
+        /// The store has no such record.
+        RecordNotFound = "record_not_found",
+        /// The record was forgotten.
+        RecordTombstoned = "record_tombstoned",
+        /// The record to supersede does not exist.
+        SupersededRecordNotFound = "superseded_record_not_found",
+        /// The record to supersede is in another collection.
+        SupersededRecordCollectionMismatch = "superseded_record_collection_mismatch",
+        /// A record's content is missing.
+        BlobNotFound = "blob_not_found",
+        /// A record's content does not match its digest.
+        BlobIntegrity = "blob_integrity_error",
+        /// A cursor is malformed, or belongs to another feed.
+        InvalidCursor = "invalid_cursor",
+        /// A query asks for more than local consistency.
+        UnsupportedConsistency = "unsupported_consistency",
+        /// The store belongs to another node.
+        NodeIdConflict = "node_id_conflict",
+        /// The store's feed id is malformed.
+        InvalidFeedId = "invalid_feed_id",
+        /// The record store is absent or not private.
+        StoreUnavailable = "store_unavailable",
+        /// The file is damaged, or is not a database.
+        DatabaseDamaged = "database_damaged",
+        /// The database could not be read or written.
+        DatabaseFailed = "database_failed",
         /// A file was written by a later release, and is left untouched.
         NewerFormat = "NEWER_FORMAT",
         /// The machine refused something that should always work.

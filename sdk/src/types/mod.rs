@@ -3,6 +3,8 @@
 pub(crate) mod canonical;
 mod code;
 mod credential;
+#[cfg(any(feature = "journal", feature = "records"))]
+pub(crate) mod database;
 mod digest;
 mod error;
 mod fact;

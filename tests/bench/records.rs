@@ -1,0 +1,5 @@
+//! Local records.
+
+pub(crate) fn records() -> crate::Result {
+    Ok(())
+}
