@@ -43,8 +43,12 @@
 pub mod api;
 pub mod context;
 pub mod continuity;
+#[cfg(feature = "journal")]
+pub mod journal;
 #[cfg(feature = "keys")]
 pub mod keys;
+#[cfg(any(feature = "journal", feature = "relay"))]
+pub mod mailbox;
 pub mod notes;
 #[cfg(feature = "providers")]
 pub mod providers;

@@ -11,7 +11,7 @@ use http::StatusCode;
 use super::wake::WakeCache;
 use crate::{
     Code, Credential, CredentialSource, Error, IdentityId, Origin, Result, Timestamp,
-    transport::{Channel, Deadline, Https, HttpsOptions, Reply, Request, Transport, blocking},
+    transport::{Channel, Deadline, Https, HttpsOptions, Reply, Request, Transport},
 };
 
 /// A client for one AgentTool service. Clones share their connections.
@@ -109,18 +109,11 @@ impl Client {
     }
 
     pub(super) async fn credential(&self, deadline: Deadline) -> Result<Credential> {
-        let source = self.0.credential.clone().ok_or_else(|| {
+        let source = self.0.credential.as_ref().ok_or_else(|| {
             let hint = "give the client one with `ClientBuilder::credential`";
             Error::new(Code::CredentialUnavailable, "this call needs a credential", hint)
         })?;
-        if let Some(remembered) = source.remembered(self.origin()) {
-            Ok(remembered)
-        } else if source.may_block() {
-            let origin = self.origin().clone();
-            blocking(move || source.resolve(&origin, deadline.remaining())).await
-        } else {
-            source.resolve(self.origin(), deadline.remaining())
-        }
+        deadline.credential(source, self.origin()).await
     }
 }
 

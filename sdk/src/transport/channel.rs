@@ -9,7 +9,9 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Body, Request, Transport, failure};
-use crate::{Code, Credential, Error, Origin, Refusal, Result, secret_shapes};
+use crate::{
+    Code, Credential, CredentialSource, Error, Origin, Refusal, Result, blocking, secret_shapes,
+};
 
 const MAX_REFUSAL_BYTES: usize = 64 << 10;
 const USER_AGENT: &str = concat!("agenttool-sdk-rust/", env!("CARGO_PKG_VERSION"));
@@ -28,6 +30,22 @@ impl Deadline {
 
     pub(crate) fn remaining(self) -> Duration {
         self.allowed.saturating_sub(self.started.elapsed())
+    }
+
+    /// Looks a credential up, off the executor if that can block.
+    pub(crate) async fn credential(
+        self,
+        source: &CredentialSource,
+        origin: &Origin,
+    ) -> Result<Credential> {
+        if let Some(remembered) = source.remembered(origin) {
+            Ok(remembered)
+        } else if source.may_block() {
+            let (source, origin) = (source.clone(), origin.clone());
+            blocking(move || source.resolve(&origin, self.remaining())).await
+        } else {
+            source.resolve(origin, self.remaining())
+        }
     }
 
     pub(crate) async fn bound<T>(
@@ -97,7 +115,7 @@ impl Channel {
     }
 }
 
-fn secret_header(scheme: &str, credential: &Credential) -> HeaderValue {
+pub(crate) fn secret_header(scheme: &str, credential: &Credential) -> HeaderValue {
     // Shared with the header and not copied, so the one copy is wiped when the request is done.
     let text = Zeroizing::new([scheme, credential.expose_secret()].concat().into_bytes());
     let mut value = HeaderValue::from_maybe_shared(Bytes::from_owner(text))

@@ -18,6 +18,8 @@ use http_body_util::{BodyExt, Full, combinators::UnsyncBoxBody};
 
 #[cfg(feature = "providers")]
 pub(crate) use channel::masked;
+#[cfg(feature = "relay")]
+pub(crate) use channel::secret_header;
 pub(crate) use channel::{Channel, Deadline, Reply};
 pub(crate) use https::{Https, HttpsOptions};
 #[cfg(feature = "providers")]
@@ -25,6 +27,7 @@ pub(crate) use sse::Event;
 pub(crate) use sse::Events;
 
 use crate::BoxError;
+pub(crate) use crate::blocking;
 
 /// A request with an absolute address. The header with its credential is marked sensitive.
 pub type Request = http::Request<Bytes>;
@@ -99,18 +102,4 @@ impl fmt::Debug for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Body").finish_non_exhaustive()
     }
-}
-
-/// Runs file or helper work off the executor.
-pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> crate::Result<T> + Send + 'static,
-) -> crate::Result<T> {
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(|stopped| {
-        match stopped.try_into_panic() {
-            Ok(panic) => std::panic::resume_unwind(panic),
-            Err(cause) => {
-                Err(crate::Error::new(crate::Code::Internal, cause, "keep the runtime running"))
-            }
-        }
-    })
 }

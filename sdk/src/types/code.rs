@@ -81,6 +81,10 @@ codes! {
         InvalidAuthentication = "INVALID_AUTHENTICATION",
         /// A hosted read was asked for without a place to find the credential.
         CredentialSourceRequired = "EXPLICIT_CREDENTIAL_ENV_REQUIRED",
+        /// An agent's name is missing or malformed.
+        InvalidAgentName = "INVALID_AGENT_NAME",
+        /// No journal or relay was named, and the project has no binding.
+        MissingJournal = "MISSING_JOURNAL",
     }
     Failure {
         /// An input file cannot be read.
@@ -289,6 +293,20 @@ codes! {
         DatabaseDamaged = "database_damaged",
         /// The database could not be read or written.
         DatabaseFailed = "database_failed",
+        /// The file is not a private journal.
+        JournalUnavailable = "journal_unavailable",
+        /// A message is empty or too large.
+        InvalidMessage = "invalid_message",
+        /// The relay rejected the agent's token, or wants its own secret.
+        AuthFailed = "AUTH_FAILED",
+        /// One of the relay's shared limits is reached.
+        RateLimited = "RATE_LIMITED",
+        /// The relay already has an agent of that name.
+        NameInUse = "NAME_COLLISION_ACTIVE",
+        /// Another watcher has this mailbox and session.
+        AlreadyWatching = "already_watching",
+        /// The program that was to pass a wake on failed.
+        WakeUndelivered = "wake_undelivered",
         /// A file was written by a later release, and is left untouched.
         NewerFormat = "NEWER_FORMAT",
         /// The machine refused something that should always work.

@@ -1,10 +1,16 @@
 //! SQLite files that only their owner can use, shared between processes.
 
-use std::{io::ErrorKind, path::Path, thread, time::Duration};
+use std::{
+    fs,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+    thread,
+    time::Duration,
+};
 
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::{Code, Error, Result, private_file};
+use super::{Code, Error, FileLock, Result, private_file};
 
 const BUSY_PAUSE: Duration = Duration::from_micros(500);
 /// About 30 s of pauses.
@@ -18,6 +24,14 @@ pub(crate) fn create(path: &Path, fill: impl FnOnce(&Connection) -> Result<()>) 
         return Ok(());
     }
     let failed = |cause| private_file::write_failed(path, &cause);
+    let _lock = FileLock::acquire(beside(path, ".lock"))?;
+    if path.symlink_metadata().is_ok() {
+        return Ok(());
+    }
+    // A deleted database can leave its log behind, which would be replayed into this one.
+    for suffix in ["-wal", "-shm"] {
+        let _ = fs::remove_file(beside(path, suffix));
+    }
     // Our handle is closed first: closing it later would drop SQLite's locks with it.
     let draft = private_file::temporary_beside(path).map_err(failed)?.into_temp_path();
     let database = open(&draft)?;
@@ -29,6 +43,13 @@ pub(crate) fn create(path: &Path, fill: impl FnOnce(&Connection) -> Result<()>) 
         Err(lost) if lost.error.kind() != ErrorKind::AlreadyExists => Err(failed(lost.error)),
         _ => private_file::sync_parent(path).map_err(failed),
     }
+}
+
+/// `path` with `suffix` added to its name.
+pub(crate) fn beside(path: &Path, suffix: &str) -> PathBuf {
+    let mut name = path.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
 }
 
 /// Opens an existing database. Commits are synced, and a writer waits its turn.

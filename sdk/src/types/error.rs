@@ -44,6 +44,13 @@ impl Error {
         Self(Box::new(Details { code, message, hint, status: None, refusal: None }))
     }
 
+    /// The refusal of a file that a later release wrote.
+    pub fn newer_format(path: &std::path::Path, version: impl fmt::Display) -> Self {
+        let message =
+            format_args!("{} is in format version {version}, from a later release", path.display());
+        Self::new(Code::NewerFormat, message, "upgrade connect")
+    }
+
     /// Records the HTTP status behind this error.
     #[must_use]
     pub fn with_status(mut self, status: u16) -> Self {

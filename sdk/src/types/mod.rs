@@ -1,5 +1,7 @@
 //! Small types that every room shares, each written once.
 
+#[cfg(any(feature = "hosted", feature = "journal"))]
+mod blocking;
 pub(crate) mod canonical;
 mod code;
 mod credential;
@@ -12,6 +14,8 @@ mod file_lock;
 pub mod frame;
 mod id;
 pub(crate) mod json;
+#[cfg(any(feature = "journal", feature = "relay"))]
+pub(crate) mod mail;
 mod origin;
 pub mod private_file;
 mod refusal;
@@ -19,7 +23,10 @@ pub mod secret_shapes;
 pub mod shell;
 pub mod text;
 mod timestamp;
+pub mod versioned;
 
+#[cfg(any(feature = "hosted", feature = "journal"))]
+pub(crate) use blocking::blocking;
 pub use code::Code;
 pub use credential::{Authentication, Credential};
 pub use digest::Digest;

@@ -68,20 +68,53 @@ pub fn dir_builder() -> DirBuilder {
     builder
 }
 
+/// Makes an owner-only folder, and any above it, unless it is there.
+///
+/// # Errors
+/// [`Code::WriteFailed`].
+pub fn make_folder(path: &Path) -> crate::Result<()> {
+    dir_builder().recursive(true).create(path).map_err(|cause| write_failed(path, &cause))
+}
+
+/// An absolute path with links resolved, as far as the path exists.
+///
+/// # Errors
+/// The system's, if the path is empty or the current directory is gone.
+pub fn resolved(path: &Path) -> io::Result<PathBuf> {
+    let path = std::path::absolute(path)?;
+    let resolve = |start: &Path| {
+        let rest = path.strip_prefix(start).ok()?;
+        Some(start.canonicalize().ok()?.components().chain(rest.components()).collect())
+    };
+    Ok(path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone()))
+}
+
 /// Opens for reading without following a final link or waiting on a pipe.
 pub(crate) fn open_unfollowed(path: &Path) -> io::Result<File> {
-    let mut options = OpenOptions::new();
+    unfollowed(OpenOptions::new().read(true), path)
+}
+
+/// Opens for writing in the same way, and makes the file if need be.
+#[cfg(any(feature = "journal", feature = "relay"))]
+pub(crate) fn open_own(path: &Path) -> io::Result<File> {
+    unfollowed(OpenOptions::new().write(true).create(true), path)
+}
+
+fn unfollowed(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     {
+        use std::os::unix::fs::OpenOptionsExt;
+
         use rustix::fs::OFlags;
-        let flags = (OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed();
-        std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, flags);
+        options
+            .custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed())
+            .mode(0o600);
     }
     #[cfg(not(unix))]
     if path.is_symlink() {
         return Err(io::ErrorKind::InvalidInput.into());
     }
-    options.read(true).open(path)
+    options.open(path)
 }
 
 /// Reads all of `source`, but never much more than `limit` bytes.
