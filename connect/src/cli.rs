@@ -5,10 +5,11 @@ use clap::{Parser, Subcommand};
 
 use crate::{
     commands::{
-        bindings, capsule, context, demo, grant, history, hook, hosted, install, keys, login,
-        notes, plans, records, register, save, slot, thread, wake, wrap,
+        bindings, capsule, context, demo, grant, history, hook, hosted, install, keys, login, mail,
+        notes, plans, records, register, save, slot, thread, wake, watch, wrap,
     },
     doctor, mcp,
+    output::Done,
 };
 
 /// Hands a coding agent its context: local notes first, then verified hosted memories.
@@ -93,6 +94,11 @@ enum Command {
     /// Make and check Wake Thread offers and receipts
     #[command(subcommand)]
     Thread(thread::ThreadCommand),
+    /// Print a line whenever an agent has mail, and pass the wake on
+    Watch(watch::Watch),
+    /// Send and read mail between agents
+    #[command(subcommand)]
+    Mail(mail::MailCommand),
     /// Keep and search what does not fit in notes
     #[command(subcommand)]
     Records(records::RecordsCommand),
@@ -101,8 +107,16 @@ enum Command {
 }
 
 impl Cli {
-    pub(crate) fn run(self) -> Result<String> {
-        let Some(command) = self.command else { return self.context.run() };
+    /// The hook that a host's entry runs, if it is a mail hook.
+    pub(crate) fn into_mail_hook(self) -> Option<mail::hook::MailHook> {
+        match self.command? {
+            Command::Mail(mail::MailCommand::Hook(hook)) => Some(hook),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn run(self) -> Result<Done> {
+        let Some(command) = self.command else { return self.context.run().map(Done::from) };
         match command {
             Command::Init(command) => command.run(),
             Command::Status(command) => command.run(),
@@ -135,6 +149,9 @@ impl Cli {
             Command::Thread(command) => command.run(),
             Command::Records(command) => command.run(),
             Command::Demo(command) => command.run(),
+            Command::Watch(command) => return command.run(),
+            Command::Mail(command) => return command.run(),
         }
+        .map(Done::from)
     }
 }

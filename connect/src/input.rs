@@ -10,13 +10,22 @@ use agenttool_sdk::{Code, Error, Result, text};
 
 /// All of `file`, or of stdin if there is none or it is `-`.
 pub(crate) fn bytes(file: Option<&Path>, limit: usize) -> Result<Vec<u8>> {
-    Some(up_to(file, limit + 1)?).filter(|bytes| bytes.len() <= limit).ok_or_else(|| {
-        Error::new(
-            Code::StdinTooLarge,
-            format_args!("the input is over {limit} bytes"),
-            "shorten it",
-        )
-    })
+    Some(up_to(file, limit + 1)?)
+        .filter(|bytes| bytes.len() <= limit)
+        .ok_or_else(|| too_large(limit))
+}
+
+/// All of stdin as text of at most `limit` UTF-8 bytes, however it was encoded.
+pub(crate) fn text(limit: usize) -> Result<String> {
+    // UTF-16 takes up to twice the bytes, and has a mark.
+    let most = 2 * limit + 2;
+    let stored = Some(up_to(None, most + 1)?).filter(|bytes| bytes.len() <= most);
+    let text = stored.as_deref().map(decoded).transpose()?.filter(|text| text.len() <= limit);
+    text.map(Into::into).ok_or_else(|| too_large(limit))
+}
+
+fn too_large(limit: usize) -> Error {
+    Error::new(Code::StdinTooLarge, format_args!("the input is over {limit} bytes"), "shorten it")
 }
 
 /// As much of that input as `count` bytes.

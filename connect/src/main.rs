@@ -10,6 +10,7 @@ mod git;
 mod hints;
 mod hosts;
 mod input;
+mod mail;
 mod mcp;
 mod output;
 mod places;
@@ -25,13 +26,14 @@ use agenttool_sdk::Result;
 
 use crate::{
     commands::{context::Print, hook::Hook},
+    output::Done,
     usage::Invocation,
 };
 
 fn main() -> ExitCode {
     let arguments: Vec<_> = std::env::args_os().collect();
-    match run(&arguments).and_then(|data| output::data(&data)) {
-        Ok(_) => ExitCode::SUCCESS,
+    match run(&arguments).and_then(|done| output::data(&done.text).map(|_| done.status)) {
+        Ok(status) => status.into(),
         Err(error) => {
             output::message(&error.report());
             ExitCode::from(if error.code().is_usage() { 2 } else { 1 })
@@ -40,7 +42,7 @@ fn main() -> ExitCode {
 }
 
 /// Commands return their output whole, so a failure leaves stdout empty.
-fn run(arguments: &[std::ffi::OsString]) -> Result<String> {
+fn run(arguments: &[std::ffi::OsString]) -> Result<Done> {
     // These two start every session, and are worth a tenth of a millisecond.
     match arguments {
         [_, name, options @ ..] if name == "hook" => {
@@ -49,15 +51,18 @@ fn run(arguments: &[std::ffi::OsString]) -> Result<String> {
         [_, options @ ..] if usage::is_bare(options) => usage::parse_alone(options).map(Print::run),
         _ => None,
     }
-    .unwrap_or_else(|| run_any(arguments))
+    .map_or_else(|| run_any(arguments), |text| text.map(Done::from))
 }
 
 /// Apart, so that its large stack frame is touched only when it runs.
 #[inline(never)]
-fn run_any(arguments: &[std::ffi::OsString]) -> Result<String> {
+fn run_any(arguments: &[std::ffi::OsString]) -> Result<Done> {
     match usage::parse(arguments) {
-        Ok(Invocation::Help(text)) => Ok(text),
+        Ok(Invocation::Help(text)) => Ok(text.into()),
         Ok(Invocation::Run(cli)) => cli.run(),
-        Err(wrong) => commands::hook::after_wrong_usage(arguments, &wrong).ok_or(wrong),
+        Err(wrong) => commands::hook::after_wrong_usage(arguments, &wrong)
+            .map(Done::from)
+            .or_else(|| commands::mail::hook::after_wrong_usage(arguments, &wrong))
+            .ok_or(wrong),
     }
 }

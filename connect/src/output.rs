@@ -7,6 +7,18 @@ use clap::{Args, ValueEnum};
 use serde::Serialize;
 use tabwriter::TabWriter;
 
+/// What a command that did not fail prints, and its exit status.
+pub(crate) struct Done {
+    pub(crate) text: String,
+    pub(crate) status: u8,
+}
+
+impl From<String> for Done {
+    fn from(text: String) -> Self {
+        Self { text, status: 0 }
+    }
+}
+
 /// The form of a context.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub(crate) enum DocumentFormat {
@@ -30,9 +42,13 @@ enum ReportFormat {
 }
 
 impl Report {
+    pub(crate) fn is_json(self) -> bool {
+        self.format == Some(ReportFormat::Json)
+    }
+
     /// Text unless JSON is asked for.
     pub(crate) fn text(self, value: &impl Serialize, text: impl FnOnce() -> String) -> String {
-        if self.format == Some(ReportFormat::Json) { json(value) } else { text() }
+        if self.is_json() { json(value) } else { text() }
     }
 
     /// Text on a terminal and JSON in a pipe, for commands that print JSON in AgentTool's own tools.
@@ -46,6 +62,11 @@ impl Report {
 
 pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our types have only string keys") + "\n"
+}
+
+/// `1 message` or `2 messages`.
+pub(crate) fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 /// Lines up rows whose cells are separated by tabs.

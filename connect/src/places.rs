@@ -5,6 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub(crate) use agenttool_sdk::private_file::make_folder as make_private_folder;
 use agenttool_sdk::{Code, Error, Result, private_file};
 use etcetera::BaseStrategy;
 
@@ -50,12 +51,7 @@ pub(crate) fn program() -> Result<PathBuf> {
 
 /// An absolute path with links resolved, as far as the path exists.
 pub(crate) fn resolved(path: &Path) -> Result<PathBuf> {
-    let path = absolute(path)?;
-    let resolve = |start: &Path| {
-        let rest = path.strip_prefix(start).ok()?;
-        Some(start.canonicalize().ok()?.components().chain(rest.components()).collect())
-    };
-    Ok(path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone()))
+    private_file::resolved(path).map_err(|cause| unknown("that path", &cause))
 }
 
 pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
@@ -79,11 +75,4 @@ fn unknown(what: &str, cause: &io::Error) -> Error {
         format_args!("cannot resolve {what}: {cause}"),
         "check that it still exists",
     )
-}
-
-pub(crate) fn make_private_folder(path: &Path) -> Result<()> {
-    private_file::dir_builder()
-        .recursive(true)
-        .create(path)
-        .map_err(|cause| private_file::write_failed(path, &cause))
 }

@@ -18,3 +18,12 @@ pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     runtime.shutdown_background();
     result
 }
+
+/// Runs work that blocks, such as on a lock or a child process.
+pub(crate) async fn aside<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|_| {
+        Error::new(Code::Internal, "the work stopped", "check what it changed, then try again")
+    })?
+}

@@ -11,6 +11,7 @@ mod hosted_records;
 mod keys;
 #[cfg(unix)]
 mod local_context;
+mod mailbox;
 #[cfg(unix)]
 mod notes;
 mod providers;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
             keys::trials,
             providers::trials,
             continuity::trials,
+            mailbox::trials,
         ]
         .iter()
         .flat_map(|suite| suite(root.as_ref()))

@@ -1,6 +1,11 @@
 //! `mcp`, by raw JSON-RPC. `tests/interop` drives it with a real client.
 
-use std::{thread::sleep, time::Duration};
+use std::{
+    io::{BufRead, BufReader, Lines, Write},
+    process::{Child, ChildStdout},
+    thread::sleep,
+    time::Duration,
+};
 
 use agenttool_sdk::{Digest, sandbox::Sandbox};
 use serde_json::{Value, json};
@@ -39,6 +44,44 @@ pub(crate) fn call(server: Run, calls: &[(&str, Value)]) -> Vec<Value> {
         .iter()
         .map(|reply| reply.get("result").unwrap_or(&reply["error"]).clone())
         .collect()
+}
+
+/// A session that stays open. Dropping it kills the server.
+pub(crate) struct Client {
+    server: Child,
+    replies: Lines<BufReader<ChildStdout>>,
+    last_id: usize,
+}
+
+impl Client {
+    pub(crate) fn open(server: Run) -> Self {
+        let mut server = server.spawn();
+        server.stdin.as_mut().unwrap().write_all(opening("2025-06-18").as_bytes()).unwrap();
+        let mut replies = BufReader::new(server.stdout.take().unwrap()).lines();
+        replies.next().unwrap().unwrap();
+        Self { server, replies, last_id: 0 }
+    }
+
+    /// Calls a tool without waiting for its answer.
+    pub(crate) fn ask(&mut self, name: &str, arguments: Value) {
+        self.last_id += 1;
+        let line =
+            request(self.last_id, "tools/call", json!({ "name": name, "arguments": arguments }));
+        self.server.stdin.as_mut().unwrap().write_all(line.as_bytes()).unwrap();
+    }
+
+    pub(crate) fn call(&mut self, name: &str, arguments: Value) -> Value {
+        self.ask(name, arguments);
+        parsed(
+            &serde_json::from_str::<Value>(&self.replies.next().unwrap().unwrap()).unwrap()["result"],
+        )
+    }
+}
+
+impl Drop for Client {
+    fn drop(&mut self) {
+        let _ = self.server.kill().and_then(|()| self.server.wait());
+    }
 }
 
 pub(crate) fn tool_names(server: Run) -> Vec<String> {
@@ -158,7 +201,7 @@ fn noise_and_a_damaged_note_do_not_end_the_session() {
         + &request(
             2,
             "tools/call",
-            json!({ "name": "local_context_read", "arguments": { "x": "y".repeat(200_000) } }),
+            json!({ "name": "local_context_read", "arguments": { "x": "y".repeat(600_000) } }),
         )
         + &request(3, "tools/call", json!({ "name": "local_context_read" }));
     let replies = exchange(user.connect("mcp --dir notes"), input);

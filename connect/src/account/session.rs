@@ -104,7 +104,7 @@ pub(crate) fn set_remote(remote: Option<Remote>) -> Result<Binding> {
         bindings.put(binding.clone());
         // An MCP entry names the variables that the credential needs.
         if binding.credential_variables().next().is_some() {
-            Site::project(&root).refresh(&binding, bindings, &mut plan)?;
+            Site::project(&root).refresh(&binding, None, bindings, &mut plan)?;
         }
         Ok((root, binding))
     })?;

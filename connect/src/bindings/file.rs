@@ -73,14 +73,7 @@ impl BindingsFile {
         };
         match format.strip_prefix(FAMILY).and_then(|version| version.parse::<u32>().ok()) {
             Some(VERSION) => self.checked(parsed.map_err(|cause| self.invalid(cause))?),
-            Some(version) if version > VERSION => Err(Error::new(
-                Code::NewerFormat,
-                format_args!(
-                    "{} is in format version {version}, from a later release",
-                    self.path.display()
-                ),
-                "upgrade connect",
-            )),
+            Some(version) if version > VERSION => Err(Error::newer_format(&self.path, version)),
             _ => Err(self.invalid("it does not have a bindings file's format id")),
         }
     }

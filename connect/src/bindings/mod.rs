@@ -158,6 +158,10 @@ impl Binding {
         self.state.join("snapshot.json")
     }
 
+    pub(crate) fn journal_file(&self) -> PathBuf {
+        self.state.join("journal.sqlite")
+    }
+
     pub(crate) fn records_folder(&self) -> PathBuf {
         self.state.join("records")
     }

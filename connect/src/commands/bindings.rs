@@ -153,6 +153,6 @@ fn follow(bindings: &mut Bindings, old: &Path, new: &Path) -> Result<(Binding, P
 
     // Each MCP entry names the project.
     let mut plan = Plan::default();
-    Site::project(new).refresh(&binding, bindings, &mut plan)?;
+    Site::project(new).refresh(&binding, None, bindings, &mut plan)?;
     Ok((binding, plan))
 }

@@ -14,6 +14,10 @@ use crate::{
     bindings::{Binding, Bindings, BindingsFile, WriteMode},
     git::Repository,
     hosts::{AnyHost, Host, git_exclude, plan::Plan, setup::Site},
+    mail::{
+        Source,
+        team::{self, TeamArgs},
+    },
     output::Report,
     places,
     remote::{HostedArgs, Remote},
@@ -45,6 +49,8 @@ pub(crate) struct Install {
     write_hosted: Option<bool>,
     #[command(flatten)]
     changes: Changes,
+    #[command(flatten)]
+    team: TeamArgs,
     #[command(flatten)]
     hosted: HostedArgs,
 }
@@ -151,14 +157,15 @@ pub(crate) fn project_to_bind(bindings: &Bindings) -> Result<(PathBuf, Binding)>
 }
 
 impl Install {
-    pub(crate) fn run(self) -> Result<String> {
+    pub(crate) fn run(mut self) -> Result<String> {
+        let source = self.team.named_source(&mut self.hosted)?;
         self.changes.make(
-            |bindings| self.work_out(bindings),
+            |bindings| self.work_out(source.as_ref(), bindings),
             |outcome| outcome.binding.as_ref().map_or(Ok(()), make_folders),
         )
     }
 
-    fn work_out(&self, bindings: &mut Bindings) -> Result<Outcome> {
+    fn work_out(&self, source: Option<&Source>, bindings: &mut Bindings) -> Result<Outcome> {
         let (site, binding) = match self.user {
             true => (Site::user()?, None),
             false => {
@@ -166,7 +173,7 @@ impl Install {
             }
         };
         let mut write = binding.as_ref().map(|binding| binding.write).or(self.write);
-        let mut plan = Plan::default();
+        let (mut plan, mut about_team) = (Plan::default(), String::new());
         match self.harness.0 {
             Some(_) if !self.user && site.is_home() => {
                 let hint =
@@ -177,22 +184,31 @@ impl Install {
                 ));
             }
             Some(host) => {
-                site.install(host, write, bindings, &mut plan)?;
+                let team = self.team.applied_to(site.teamwork(host), host, source)?;
+                site.install(host, write, &team, bindings, &mut plan)?;
+                about_team = team::describe(&team, host);
                 write = Some(site.write_mode(host, write));
             }
             None if self.user => {
                 return Err(usage::conflict("--user needs a real host", "name it with --harness"));
             }
+            None if !self.team.is_empty() => {
+                return Err(usage::conflict(
+                    "only a real host can be set up for other agents",
+                    "name it with --harness, or run `connect watch` yourself",
+                ));
+            }
             None => {}
         }
         // The options are the project's, so a change reaches its other hosts too.
         if let Some(binding) = &binding {
-            site.refresh(binding, bindings, &mut plan)?;
+            site.refresh(binding, self.harness.0, bindings, &mut plan)?;
             if is_unmade(&binding.notes) {
                 git_exclude::set(&mut plan, &site.root, &binding.notes, true)?;
             }
         }
-        let closing = self.closing(binding.as_ref(), write.unwrap_or(WriteMode::Both), &plan);
+        let closing =
+            about_team + &self.closing(binding.as_ref(), write.unwrap_or(WriteMode::Both), &plan);
         Ok(Outcome { site, binding, plan, closing })
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     bindings::WriteMode,
-    hosts::{AnyHost, Host, entries::Spelling, skill},
+    hosts::{AnyHost, Host, entries::Spelling, settings::Part, skill},
     output::{self, Report},
     places,
     scope::FolderArg,
@@ -87,7 +87,7 @@ impl Lines {
             "installed": false,
             "host_delivery": "unverified",
             "target": host.map(|host| host.hook_files[0]),
-            "fragment": host.map(|host| host.hook_fragment(&self.hook(host), Spelling::Args)).transpose()?,
+            "fragment": host.map(|host| host.hook_fragment(Part::Hook, &self.hook(host), Spelling::Args)).transpose()?,
             "manual": {
                 "argv": read,
                 "instructions": "Run argv as a session starts, and give its output to the model as data.",
@@ -195,7 +195,7 @@ impl Delivery {
         }
         files.push(merge(
             host.hook_files[0],
-            output::json(&host.hook_fragment(&lines.hook(host), Spelling::Args)?),
+            output::json(&host.hook_fragment(Part::Hook, &lines.hook(host), Spelling::Args)?),
         ));
         Ok(files)
     }

@@ -3,10 +3,12 @@
 use std::{fs, path::Path};
 
 use agenttool_sdk::{Age, Result, Timestamp, context::BriefOptions};
+use clap::Parser;
 
 use super::{Checkup, Level};
 use crate::{
     bindings::{Binding, BindingsFile},
+    cli::Cli,
     commands::install::project_here,
     delivery,
     hosts::{HOSTS, Host, settings::Part, setup::Site},
@@ -82,7 +84,28 @@ fn check_host(checkup: &mut Checkup, site: &Site, host: &'static Host, binding: 
             ),
         }
     }
+    if site.teamwork(host).has_mail {
+        check_mail(checkup, site, host, &reinstall);
+    }
     true
+}
+
+/// A hook that fails in the background has nobody to tell.
+fn check_mail(checkup: &mut Checkup, site: &Site, host: &'static Host, reinstall: &str) {
+    let argv = site.installed(host, Part::Mail).ok().flatten();
+    match argv.and_then(|argv| Cli::try_parse_from(argv).ok()?.into_mail_hook()) {
+        Some(hook) => {
+            if let Some(counts) = checkup.passed("mail", hook.try_mailbox()) {
+                checkup.ok("mail", counts);
+            }
+        }
+        None => checkup.found(
+            Level::Problem,
+            host.name,
+            "the mail hook is missing or malformed".to_owned(),
+            reinstall,
+        ),
+    }
 }
 
 /// Does all that the hook does, except record a run.

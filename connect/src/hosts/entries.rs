@@ -3,7 +3,7 @@
 use agenttool_sdk::{Code, Error, Result, shell};
 use serde_json::{Map, Value, json};
 
-use super::{HookForm, Host, McpForm};
+use super::{HookForm, Host, McpForm, settings::Part};
 
 /// What an MCP server may need, beyond the credential, from a host that filters its environment.
 const AMBIENT_VARIABLES: [&str; 9] = [
@@ -28,13 +28,21 @@ pub(crate) enum Spelling {
 }
 
 impl Host {
-    /// The JSON pointer to the list of session-start hooks.
-    pub(super) fn hook_list(&self) -> &'static str {
-        if self.hook == HookForm::Flat { "/hooks/sessionStart" } else { "/hooks/SessionStart" }
+    fn event(&self, part: Part) -> &'static str {
+        match (part, &self.hook) {
+            (Part::Mail, _) => self.mail.event(),
+            (_, HookForm::Flat) => "sessionStart",
+            _ => "SessionStart",
+        }
+    }
+
+    /// The JSON pointer to the list that this hook is in.
+    pub(super) fn hook_list(&self, part: Part) -> String {
+        format!("/hooks/{}", self.event(part))
     }
 
     /// The object that runs `argv`.
-    pub(super) fn handler(&self, argv: &[String], spelling: Spelling) -> Result<Value> {
+    pub(super) fn handler(&self, part: Part, argv: &[String], spelling: Spelling) -> Result<Value> {
         let takes_args = matches!(self.hook, HookForm::Grouped { takes_args: true, .. });
         let mut handler = Map::new();
         if let HookForm::Grouped { name, .. } = self.hook {
@@ -51,30 +59,46 @@ impl Host {
                 "use the MCP server, or run the host under WSL",
             ));
         } else {
-            handler.insert("command".into(), shell_line(argv).into());
+            // With the shell out of the way, a watcher's parent is the host that it must end with.
+            let exec = if part == Part::Mail && !self.mail.ends_a_turn() { "exec " } else { "" };
+            handler.insert("command".into(), format!("{exec}{}", shell_line(argv)).into());
         }
-        if let HookForm::Grouped { numbers, .. } = self.hook {
+        if let (Part::Mail, Value::Object(settings)) = (part, self.mail.settings()) {
+            handler.extend(settings);
+        } else if let HookForm::Grouped { numbers, .. } = self.hook {
             handler.extend(numbers.iter().map(|&(key, number)| (key.to_owned(), number.into())));
         }
         Ok(handler.into())
     }
 
     /// A whole settings document with only this hook in it.
-    pub(crate) fn hook_fragment(&self, argv: &[String], spelling: Spelling) -> Result<Value> {
-        let handler = self.handler(argv, spelling)?;
+    pub(crate) fn hook_fragment(
+        &self,
+        part: Part,
+        argv: &[String],
+        spelling: Spelling,
+    ) -> Result<Value> {
+        let (handler, event) = (self.handler(part, argv, spelling)?, self.event(part));
         Ok(match self.hook {
-            HookForm::Flat => json!({ "version": 1, "hooks": { "sessionStart": [handler] } }),
-            HookForm::Grouped { matcher: None, .. } => {
-                json!({ "hooks": { "SessionStart": [{ "hooks": [handler] }] } })
+            HookForm::Flat => json!({ "version": 1, "hooks": { event: [handler] } }),
+            HookForm::Grouped { matcher: Some(matcher), .. } if event == "SessionStart" => {
+                json!({ "hooks": { event: [{ "matcher": matcher, "hooks": [handler] }] } })
             }
-            HookForm::Grouped { matcher, .. } => {
-                json!({ "hooks": { "SessionStart": [{ "matcher": matcher, "hooks": [handler] }] } })
-            }
+            HookForm::Grouped { .. } => json!({ "hooks": { event: [{ "hooks": [handler] }] } }),
         })
     }
 
+    /// What follows the program in this hook's line.
+    pub(super) fn hook_words(&self, part: Part) -> Vec<&'static str> {
+        (part == Part::Mail)
+            .then_some("mail")
+            .into_iter()
+            .chain(["hook", "--harness", self.name])
+            .collect()
+    }
+
     /// The pointer to the hook that `install` wrote, and its argument vector.
-    pub(crate) fn find_hook(&self, settings: &Value) -> Option<(String, Vec<String>)> {
+    pub(crate) fn find_hook(&self, part: Part, settings: &Value) -> Option<(String, Vec<String>)> {
         let items = |pointer: String| {
             let count = settings.pointer(&pointer).and_then(Value::as_array).map_or(0, Vec::len);
             (0..count).map(move |index| format!("{pointer}/{index}"))
@@ -83,11 +107,12 @@ impl Host {
             HookForm::Flat => vec![item],
             HookForm::Grouped { .. } => items(item + "/hooks").collect(),
         };
-        items(self.hook_list().to_owned()).flat_map(handlers).find_map(|pointer| {
+        let words = self.hook_words(part);
+        items(self.hook_list(part)).flat_map(handlers).find_map(|pointer| {
             let argv = argv_of(settings.pointer(&pointer)?)?;
             // One that names its own folder was written by hand, from `adapter`.
             let is_ours = is_our_program(&argv)
-                && argv.get(1..4)? == ["hook", "--harness", self.name]
+                && argv.get(1..=words.len())? == words
                 && !argv.iter().any(|word| word == "--dir");
             is_ours.then_some((pointer, argv))
         })
@@ -127,7 +152,9 @@ fn shell_line(argv: &[String]) -> String {
 /// The argument vector of a hook's handler or an MCP entry.
 fn argv_of(entry: &Value) -> Option<Vec<String>> {
     let command = entry["command"].as_str()?;
-    let Some(args) = entry["args"].as_array() else { return shlex::split(command) };
+    let Some(args) = entry["args"].as_array() else {
+        return shlex::split(command.strip_prefix("exec ").unwrap_or(command));
+    };
     let args: Vec<_> = args.iter().filter_map(Value::as_str).collect();
     match (command, &args[..]) {
         ("/bin/sh", ["-c", line]) => shlex::split(line.strip_prefix("exec ")?),

@@ -3,6 +3,7 @@
 pub(crate) mod entries;
 pub(crate) mod git_exclude;
 mod json_document;
+pub(crate) mod mail_route;
 pub(crate) mod payload;
 pub(crate) mod plan;
 pub(crate) mod settings;
@@ -12,6 +13,8 @@ mod toml_document;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use serde_json::{Value, json};
+
+use self::mail_route::MailRoute;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Host {
@@ -23,6 +26,7 @@ pub(crate) struct Host {
     pub(crate) skills: &'static str,
     pub(crate) hook: HookForm,
     pub(crate) mcp: McpForm,
+    pub(crate) mail: MailRoute,
     /// What the host wants from the user before it runs what `install` adds.
     pub(crate) trust_step: &'static str,
     /// Whether a hook in its settings may silently not run, pending that step.
@@ -71,6 +75,7 @@ pub(crate) const CLAUDE_CODE: Host = Host {
         takes_args: true,
     },
     mcp: McpForm::Json { is_typed: true, variable: ["${", ":-}"], expands: "${", workspace: None },
+    mail: MailRoute::Rewake,
     trust_step: "start a new session, trust the folder, and approve the `connect` MCP server when asked",
     skips_new_hooks: false,
     documentation: "https://code.claude.com/docs/en/hooks",
@@ -89,6 +94,7 @@ const CODEX: Host = Host {
         takes_args: false,
     },
     mcp: McpForm::Toml,
+    mail: MailRoute::Queue,
     trust_step: "trust the project, then trust the hook under /hooks; until then it is skipped",
     skips_new_hooks: true,
     documentation: "https://learn.chatgpt.com/docs/hooks",
@@ -107,6 +113,7 @@ pub(crate) const CURSOR: Host = Host {
         expands: "${",
         workspace: Some("${workspaceFolder}"),
     },
+    mail: MailRoute::FollowUp,
     trust_step: "trust the workspace, turn on the `connect` MCP server in its settings, and start a new conversation",
     skips_new_hooks: false,
     documentation: "https://cursor.com/docs/hooks",
@@ -126,6 +133,7 @@ const GEMINI: Host = Host {
         takes_args: false,
     },
     mcp: McpForm::Json { is_typed: false, variable: ["${", "}"], expands: "$", workspace: None },
+    mail: MailRoute::Deny,
     trust_step: "start a new session, trust the folder, and accept its warning about the new hook",
     skips_new_hooks: false,
     documentation: "https://github.com/google-gemini/gemini-cli/tree/main/docs/hooks",

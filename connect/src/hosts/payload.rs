@@ -17,6 +17,11 @@ pub(crate) struct Payload {
     cwd: Option<PathBuf>,
     workspace_roots: Option<Vec<PathBuf>>,
     cursor_version: Option<serde::de::IgnoredAny>,
+    session_id: Option<String>,
+    conversation_id: Option<String>,
+    stop_hook_active: Option<bool>,
+    loop_count: Option<u64>,
+    status: Option<String>,
 }
 
 impl Payload {
@@ -41,6 +46,23 @@ impl Payload {
     pub(crate) fn folder(&self) -> Option<PathBuf> {
         let named = self.cwd.iter().chain(self.workspace_roots.iter().flatten());
         named.filter(|path| path.is_absolute()).find_map(|path| path.canonicalize().ok())
+    }
+
+    /// The session's id, if it is fit to be an argument.
+    pub(crate) fn session(&self) -> Option<&str> {
+        let is_plain = |id: &&str| {
+            id.len() <= 200
+                && id.starts_with(char::is_alphanumeric)
+                && !id.contains(char::is_control)
+        };
+        self.session_id.as_deref().or(self.conversation_id.as_deref()).filter(is_plain)
+    }
+
+    /// Not a turn that a hook began, which could go round for ever, nor one that was broken off.
+    pub(crate) fn may_extend_turn(&self) -> bool {
+        self.stop_hook_active != Some(true)
+            && self.loop_count.unwrap_or(0) == 0
+            && !matches!(self.status.as_deref(), Some("aborted" | "error"))
     }
 
     pub(crate) fn is_from_cursor(&self) -> bool {

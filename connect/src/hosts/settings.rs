@@ -12,12 +12,14 @@ use super::{
 /// The name of the MCP server that `install` adds.
 const SERVER: &str = "connect";
 
-/// One of the two things that we add to a host's settings.
+/// One of the things that we add to a host's settings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Part {
     Hook,
     Mcp,
+    /// The hook that tells of mail.
+    Mail,
 }
 
 /// A new text, and the deepest container that the entry did not have to bring with it.
@@ -32,7 +34,9 @@ impl Host {
     /// The argument vector of our entry in `text`, if it has one.
     pub(super) fn installed(&self, part: Part, text: &str) -> Result<Option<Vec<String>>, Fault> {
         Ok(match part {
-            Part::Hook => self.find_hook(&JsonDocument::new(text).value()?).map(|(_, argv)| argv),
+            Part::Hook | Part::Mail => {
+                self.find_hook(part, &JsonDocument::new(text).value()?).map(|(_, argv)| argv)
+            }
             Part::Mcp => self.server_in(text)?.as_ref().and_then(entries::our_server),
         })
     }
@@ -47,14 +51,20 @@ impl Host {
     }
 
     /// Adds the hook in `fragment`. One of ours that is there keeps all but its command.
-    pub(super) fn add_hook(&self, text: &str, fragment: &Value) -> Result<Added, Fault> {
+    pub(super) fn add_hook(
+        &self,
+        part: Part,
+        text: &str,
+        fragment: &Value,
+    ) -> Result<Added, Fault> {
         let mut document = JsonDocument::new(text);
         let settings = document.value()?;
-        let (wanted_at, argv) = self.find_hook(fragment).expect("the fragment holds our hook");
+        let (wanted_at, argv) =
+            self.find_hook(part, fragment).expect("the fragment holds our hook");
         let has_new_version = fragment.get("version").is_some()
             && settings.get("version").is_none()
             && !has_hooks(&settings);
-        let found = match self.find_hook(&settings) {
+        let found = match self.find_hook(part, &settings) {
             Some((_, present)) if present == argv => None,
             Some((pointer, _)) => {
                 let mut handler = settings.pointer(&pointer).cloned().unwrap_or_default();
@@ -70,7 +80,7 @@ impl Host {
                 if has_new_version {
                     document.append("", Some("version"), &fragment["version"])?;
                 }
-                Some(graft(&mut document, fragment, &format!("{}/0", self.hook_list()))?)
+                Some(graft(&mut document, fragment, &format!("{}/0", self.hook_list(part)))?)
             }
         };
         Ok(Added { text: document.text, found, has_new_version })
@@ -112,16 +122,17 @@ impl Host {
         }
         let mut document = JsonDocument::new(text);
         let entry = match part {
-            Part::Hook => {
-                self.find_hook(&document.value()?).map(|(pointer, _)| pointer).unwrap_or_default()
-            }
+            Part::Hook | Part::Mail => self
+                .find_hook(part, &document.value()?)
+                .map(|(pointer, _)| pointer)
+                .unwrap_or_default(),
             Part::Mcp => format!("/mcpServers/{SERVER}"),
         };
         let mut pointer = entry.as_str();
         loop {
             document.remove(pointer)?;
             // A group is nothing without its handlers, whatever its matcher.
-            let is_group = |at: &str| part == Part::Hook && parent_of(at) == self.hook_list();
+            let is_group = |at: &str| part != Part::Mcp && parent_of(at) == self.hook_list(part);
             let was_handler_list = pointer != entry && is_group(parent_of(pointer));
             pointer = parent_of(pointer);
             let is_empty = document

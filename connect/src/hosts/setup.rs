@@ -12,6 +12,7 @@ use super::{
     HOSTS, Host, McpForm,
     entries::Spelling,
     git_exclude,
+    mail_route::Teamwork,
     plan::{self, Edit, Plan},
     settings::{self, Added, Fault, Part},
     skill,
@@ -19,7 +20,7 @@ use super::{
 use crate::{
     bindings::{Binding, Bindings, BindingsFile, WriteMode},
     git::Repository,
-    output, places,
+    mail, output, places,
 };
 
 /// Beside the parts, in what is recorded of a settings file.
@@ -42,7 +43,7 @@ impl Site {
     }
 
     pub(crate) fn file(&self, host: &Host, part: Part) -> PathBuf {
-        let files = if part == Part::Hook { host.hook_files } else { host.mcp_files };
+        let files = if part == Part::Mcp { host.mcp_files } else { host.hook_files };
         self.root.join(files[usize::from(self.is_user)])
     }
 
@@ -65,7 +66,22 @@ impl Site {
 
     /// The hook's line holds no option, since any edit of it costs the host's trust.
     pub(crate) fn hook_argv(&self, host: &Host) -> Result<Vec<String>> {
-        self.argv(&["hook", "--harness", host.name])
+        self.argv(&host.hook_words(Part::Hook))
+    }
+
+    fn mail_hook(&self, host: &Host, team: &Teamwork) -> Result<serde_json::Value> {
+        let mut argv = self.argv(&host.hook_words(Part::Mail))?;
+        argv.extend(team.flags.iter().cloned());
+        // A host that drops this variable would hide a pause from the watcher.
+        if std::env::var_os("XDG_DATA_HOME").is_some() {
+            argv.push(format!("--state-dir={}", places::as_text(&mail::usual_state_folder()?)?));
+        }
+        host.hook_fragment(Part::Mail, &argv, Spelling::Line)
+    }
+
+    /// What the entry that is there was set up for.
+    pub(crate) fn teamwork(&self, host: &Host) -> Teamwork {
+        Teamwork::in_server(&self.installed(host, Part::Mcp).ok().flatten().unwrap_or_default())
     }
 
     fn argv(&self, words: &[&str]) -> Result<Vec<String>> {
@@ -92,6 +108,7 @@ impl Site {
         &self,
         host: &Host,
         write: Option<WriteMode>,
+        team: &Teamwork,
         bindings: &Bindings,
     ) -> Result<serde_json::Value> {
         let served = match self.is_user {
@@ -102,12 +119,14 @@ impl Site {
                     .map(|found| found.binding),
             ),
         };
+        let variables = served.into_iter().flat_map(Binding::credential_variables);
         let variables =
-            BTreeSet::from_iter(served.into_iter().flat_map(Binding::credential_variables));
+            BTreeSet::from_iter(variables.chain(team.variables.iter().map(String::as_str)));
         let mut argv = self.argv(&["mcp", "--write", &self.write_mode(host, write).to_string()])?;
         if !self.is_user {
             argv.extend(["--project".to_owned(), places::as_text(&self.root)?]);
         }
+        argv.extend(team.server_words());
         let mut server = host.server(&argv, &Vec::from_iter(variables));
         if let (true, McpForm::Json { workspace: Some(variable), .. }, Some(args)) =
             (self.is_user, &host.mcp, server["args"].as_array_mut())
@@ -122,13 +141,16 @@ impl Site {
         &self,
         host: &Host,
         write: Option<WriteMode>,
+        team: &Teamwork,
         bindings: &mut Bindings,
         plan: &mut Plan,
     ) -> Result<()> {
-        let (argv, server) = (self.hook_argv(host)?, self.server(host, write, bindings)?);
-        let fragment = host.hook_fragment(&argv, Spelling::Line)?;
+        let (argv, server) = (self.hook_argv(host)?, self.server(host, write, team, bindings)?);
+        let fragment = host.hook_fragment(Part::Hook, &argv, Spelling::Line)?;
         let added = self
-            .add(host, Part::Hook, bindings, plan, |text| host.add_hook(text, &fragment))
+            .add(host, Part::Hook, bindings, plan, |text| {
+                host.add_hook(Part::Hook, text, &fragment)
+            })
             .and_then(|()| {
                 self.add(host, Part::Mcp, bindings, plan, |text| host.add_server(text, &server))
             });
@@ -141,6 +163,14 @@ impl Site {
                 host.server_text(None, &server)
             ));
             return Err(refusal);
+        }
+        if team.has_mail {
+            let fragment = self.mail_hook(host, team)?;
+            self.add(host, Part::Mail, bindings, plan, |text| {
+                host.add_hook(Part::Mail, text, &fragment)
+            })?;
+        } else {
+            self.remove(host, Part::Mail, bindings, plan)?;
         }
 
         let (path, program) = (self.skill_file(host), shell::quote(&argv[0]));
@@ -157,15 +187,16 @@ impl Site {
     pub(crate) fn refresh(
         &self,
         binding: &Binding,
+        planned: Option<&Host>,
         bindings: &mut Bindings,
         plan: &mut Plan,
     ) -> Result<()> {
         let user = Self::user()?;
-        for host in self.hosts().filter(|_| !self.is_home()) {
-            self.install(host, Some(binding.write), bindings, plan)?;
+        for host in self.hosts().filter(|host| !self.is_home() && Some(*host) != planned) {
+            self.install(host, Some(binding.write), &self.teamwork(host), bindings, plan)?;
         }
         for host in user.hosts().filter(|_| binding.credential_variables().next().is_some()) {
-            user.install(host, None, bindings, plan)?;
+            user.install(host, None, &user.teamwork(host), bindings, plan)?;
         }
         Ok(())
     }
@@ -204,33 +235,45 @@ impl Site {
         bindings: &mut Bindings,
         plan: &mut Plan,
     ) -> Result<()> {
-        for part in [Part::Mcp, Part::Hook] {
-            let path = self.file(host, part);
-            let records = bindings.found_in_settings.entry(places::as_text(&path)?).or_default();
-            let found = records.remove(&part.to_string()).unwrap_or(Some(String::new()));
-            let has_our_version = records.remove(VERSION).is_some();
-            let edit = self.edit(plan, &path)?;
-            let unusable = |fault: Fault| plan::unusable(&path, &fault);
-            let Some(text) = edit.after.as_deref() else { continue };
-            if host.installed(part, text).map_err(unusable)?.is_some() {
-                let mut left = host
-                    .remove(part, text, found.as_deref().unwrap_or_default())
-                    .map_err(unusable)?;
-                if has_our_version {
-                    left = settings::without_version(&left).map_err(unusable)?;
-                }
-                edit.after = Some(left).filter(|left| found.is_some() || !settings::is_husk(left));
-                // Either way, it no longer holds this machine's paths.
-                git_exclude::set(plan, &self.root, &path, false)?;
-            }
+        for part in [Part::Mail, Part::Mcp, Part::Hook] {
+            self.remove(host, part, bindings, plan)?;
         }
-        bindings.found_in_settings.retain(|_, records| !records.is_empty());
 
         let path = self.skill_file(host);
         let is_shared = self.hosts().any(|other| other != host && other.skills == host.skills);
         let Ok(edit) = self.edit(plan, &path) else { return Ok(()) };
         if !is_shared && edit.after.take_if(|text| text.contains(skill::MARK)).is_some() {
             git_exclude::set(plan, &self.root, &path, false)?;
+        }
+        Ok(())
+    }
+
+    fn remove(
+        &self,
+        host: &Host,
+        part: Part,
+        bindings: &mut Bindings,
+        plan: &mut Plan,
+    ) -> Result<()> {
+        let path = self.file(host, part);
+        let records = bindings.found_in_settings.entry(places::as_text(&path)?).or_default();
+        let found = records.remove(&part.to_string()).unwrap_or(Some(String::new()));
+        let has_our_version = part != Part::Mail && records.remove(VERSION).is_some();
+        bindings.found_in_settings.retain(|_, records| !records.is_empty());
+        let edit = self.edit(plan, &path)?;
+        let unusable = |fault: Fault| plan::unusable(&path, &fault);
+        let Some(text) = edit.after.as_deref() else { return Ok(()) };
+        if host.installed(part, text).map_err(unusable)?.is_some() {
+            let mut left =
+                host.remove(part, text, found.as_deref().unwrap_or_default()).map_err(unusable)?;
+            if has_our_version {
+                left = settings::without_version(&left).map_err(unusable)?;
+            }
+            edit.after = Some(left).filter(|left| found.is_some() || !settings::is_husk(left));
+            // Either way, it no longer holds this machine's paths.
+            if part != Part::Mail {
+                git_exclude::set(plan, &self.root, &path, false)?;
+            }
         }
         Ok(())
     }

@@ -2,21 +2,27 @@
 
 mod hosted_tools;
 mod listing;
+mod mail_tools;
 mod note_tools;
 mod record_tools;
 mod server;
 mod stdio;
 mod tools;
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
-use agenttool_sdk::{Code, Result};
+use agenttool_sdk::{Code, Result, mailbox::AgentName};
 use clap::Args;
 
-use self::{record_tools::RecordArgs, tools::Session};
+use self::{
+    mail_tools::{Acting, MailDesk},
+    record_tools::RecordArgs,
+    tools::Session,
+};
 use crate::{
     bindings::WriteMode,
     hosts::HOSTS,
+    mail::{Place, SourceArgs},
     places,
     remote::HostedArgs,
     runtime,
@@ -42,6 +48,14 @@ pub(crate) struct Mcp {
     /// The bindings file, if it is not in the usual place
     #[arg(long, value_name = "FILE")]
     bindings: Option<PathBuf>,
+    /// Add tools that send and read mail
+    #[arg(long, group = "teamwork")]
+    mail: bool,
+    /// The one agent that those tools act for [default: each call names one]
+    #[arg(long, value_name = "NAME", requires = "teamwork")]
+    agent: Option<AgentName>,
+    #[command(flatten)]
+    source: SourceArgs,
     #[command(flatten)]
     records: RecordArgs,
     #[command(flatten)]
@@ -51,37 +65,50 @@ pub(crate) struct Mcp {
 impl Mcp {
     pub(crate) fn run(mut self) -> Result<String> {
         crate::prompt::forbid();
-        let (is_silent, has_target, has_records) = match self.scope() {
-            Err(unbound) if self.user && unbound.code() == Code::MissingDirectory => {
-                (true, false, false)
+        let mail = self.mail_desk()?.map(Arc::new);
+        let scope = match self.scope() {
+            Err(unbound)
+                if unbound.code() == Code::MissingDirectory && (self.user || mail.is_some()) =>
+            {
+                None
             }
-            scope => {
-                let scope = scope?;
-                if let (true, Some(binding)) = (self.user || self.project.is_some(), &scope.binding)
-                {
-                    // An entry that `install` wrote may be older than the project's choice, or shared.
-                    self.write = self.write.within(binding.write);
-                    self.write_hosted |= binding.write_hosted;
-                }
-                (
-                    false,
-                    self.hosted.remote(scope.remote())?.is_some(),
-                    self.records.has_store(&scope),
-                )
-            }
+            scope => Some(scope?),
         };
+        let binding = scope.as_ref().and_then(|scope| scope.binding.as_ref());
+        if let Some(binding) = binding.filter(|_| self.user || self.project.is_some()) {
+            // An entry that `install` wrote may be older than the project's choice, or shared.
+            self.write = self.write.within(binding.write);
+            self.write_hosted |= binding.write_hosted;
+        }
+        let target = scope.as_ref().map(|scope| self.hosted.remote(scope.remote())).transpose()?;
         let session = Session {
-            options: self,
-            is_silent,
-            has_target,
-            has_records,
+            has_notes: scope.is_some(),
+            has_target: target.flatten().is_some(),
+            has_records: scope.is_some_and(|scope| self.records.has_store(&scope)),
+            mail,
             observer: Default::default(),
+            options: self,
         };
         runtime::block_on(server::serve(session)).map(|()| String::new())
     }
 
+    fn mail_desk(&mut self) -> Result<Option<MailDesk>> {
+        if !self.mail {
+            return Ok(None);
+        }
+        let place = self.place()?;
+        match self.source.locate_beside(&mut self.hosted, &place) {
+            Err(unbound) if self.user && unbound.code() == Code::MissingJournal => Ok(None),
+            source => Ok(Some(MailDesk::new(source?, Acting(self.agent.clone())))),
+        }
+    }
+
     /// Looked up for each call, so that a new login or branch is seen without a restart.
     fn scope(&self) -> Result<Scope> {
+        self.folder.scope_at(self.place()?.folder()?, self.bindings.as_ref())
+    }
+
+    fn place(&self) -> Result<Place> {
         let here = places::here()?;
         // A copied project brings along settings that still name the original.
         let is_a_project =
@@ -91,6 +118,6 @@ impl Mcp {
             Some(project) if !is_a_project => places::resolved(project)?,
             _ => here,
         };
-        self.folder.scope_at(project, self.bindings.as_ref())
+        Ok(Place { folder: Some(project), bindings: self.bindings.clone() })
     }
 }

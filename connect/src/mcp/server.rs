@@ -18,7 +18,8 @@ use tokio::sync::watch;
 use super::{listing::Effect, stdio, tools::Session};
 use crate::output;
 
-const MAX_FRAME_BYTES: usize = 128 << 10;
+/// Room for the largest message, with every character escaped.
+const MAX_FRAME_BYTES: usize = 512 << 10;
 /// Long enough to answer a script that closed stdin after its last request.
 const GRACE_AFTER_STDIN: Duration = Duration::from_millis(500);
 
@@ -65,7 +66,7 @@ impl ServerHandler for Server {
             .session
             .offered()
             .into_iter()
-            .map(|tool| self.session.listing(tool).into())
+            .map(|tool| self.session.listing(&tool).into())
             .collect();
         Ok(ListToolsResult::with_all_items(tools)
             .with_ttl_ms(0)
@@ -79,9 +80,9 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let offered = self.session.offered().into_iter();
         let found = offered
-            .map(|tool| (tool, self.session.listing(tool)))
-            .find(|(_, listing)| listing.name == request.name);
-        let (tool, listing) =
+            .map(|tool| (self.session.listing(&tool), tool))
+            .find(|(listing, _)| listing.name == request.name);
+        let (listing, tool) =
             found.ok_or_else(|| ErrorData::invalid_params("unknown tool", None))?;
         let call = self.session.clone().call(tool, request.arguments.unwrap_or_default().into());
         let outcome = tokio::select! {

@@ -2,31 +2,47 @@
 
 use std::sync::{Arc, Mutex};
 
-use agenttool_sdk::{Code, Error, Result, api::Observer};
+use agenttool_sdk::{Result, api::Observer};
 use serde_json::Value;
+use strum::VariantArray;
 
-use super::{Mcp, hosted_tools::HostedTool, listing::Listing, note_tools::NoteTool, record_tools};
+use super::{
+    Mcp,
+    hosted_tools::HostedTool,
+    listing::Listing,
+    mail_tools::{MailDesk, MailTool},
+    note_tools::NoteTool,
+    record_tools,
+};
+use crate::runtime::aside;
 
 pub(super) struct Session {
     pub(super) options: Mcp,
-    pub(super) is_silent: bool,
+    pub(super) has_notes: bool,
     pub(super) has_target: bool,
     pub(super) has_records: bool,
+    pub(super) mail: Option<Arc<MailDesk>>,
     pub(super) observer: Mutex<Option<Arc<Observer>>>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) enum Tool {
     Note(NoteTool),
     Hosted(HostedTool),
     SearchRecords,
+    Mail(Arc<MailDesk>, MailTool),
 }
 
 impl Session {
     pub(super) fn offered(&self) -> Vec<Tool> {
-        if self.is_silent {
-            return Vec::new();
+        let mut tools = if self.has_notes { self.context_tools() } else { Vec::new() };
+        if let Some(desk) = &self.mail {
+            tools.extend(MailTool::VARIANTS.iter().map(|tool| Tool::Mail(desk.clone(), *tool)));
         }
+        tools
+    }
+
+    fn context_tools(&self) -> Vec<Tool> {
         let mut tools = vec![
             Tool::Note(NoteTool::Status),
             Tool::Note(NoteTool::ReadAll),
@@ -45,28 +61,23 @@ impl Session {
         tools
     }
 
-    pub(super) fn listing(&self, tool: Tool) -> Listing {
+    pub(super) fn listing(&self, tool: &Tool) -> Listing {
         match tool {
             Tool::Note(tool) => tool.listing(self.writable()),
             Tool::Hosted(tool) => tool.listing(),
             Tool::SearchRecords => record_tools::listing(),
+            Tool::Mail(desk, tool) => desk.listing(*tool),
         }
     }
 
     pub(super) async fn call(self: Arc<Self>, tool: Tool, arguments: Value) -> Result<String> {
         match tool {
             Tool::Hosted(tool) => self.call_hosted(tool, arguments).await,
+            Tool::Mail(desk, tool) => desk.call(tool, arguments).await,
             Tool::Note(tool) => aside(move || self.call_on_notes(tool, arguments)).await,
             Tool::SearchRecords => {
                 aside(move || self.options.records.search(&self.options.scope()?, arguments)).await
             }
         }
     }
-}
-
-/// Runs work that can wait seconds for a lock.
-async fn aside(work: impl FnOnce() -> Result<String> + Send + 'static) -> Result<String> {
-    tokio::task::spawn_blocking(work).await.map_err(|_| {
-        Error::new(Code::Internal, "the tool stopped", "check what it changed, then try again")
-    })?
 }

@@ -8,8 +8,7 @@ use agenttool_sdk::{
 };
 use clap::Args;
 
-use super::{CredentialPlace, Remote, Service};
-use crate::usage;
+use super::{CredentialArgs, CredentialPlace, Remote, Service};
 
 #[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Hosted service")]
@@ -35,15 +34,8 @@ pub(crate) struct HostedArgs {
     /// The identity
     #[arg(long, value_name = "UUID")]
     identity_id: Option<IdentityId>,
-    /// Read the credential from this environment variable
-    #[arg(long, value_name = "NAME", group = "credential")]
-    credential_env: Option<String>,
-    /// Read the credential from this file
-    #[arg(long, value_name = "PATH", group = "credential")]
-    credential_file: Option<PathBuf>,
-    /// Read the credential from this program's output; quoted words or a JSON array, run with no shell
-    #[arg(long, value_name = "ARGV", group = "credential")]
-    credential_command: Option<String>,
+    #[command(flatten)]
+    credential: CredentialArgs,
     /// The kind of credential: project_bearer (default) or local_context_grant
     #[arg(long, value_name = "MODE")]
     authentication: Option<Authentication>,
@@ -179,14 +171,18 @@ impl HostedArgs {
     }
 
     pub(crate) fn credential(&self) -> Result<Option<CredentialPlace>> {
-        Ok(match (&self.credential_env, &self.credential_file, &self.credential_command) {
-            (Some(name), ..) => Some(CredentialPlace::Env(usage::variable_name(name)?)),
-            (_, Some(path), _) => Some(CredentialPlace::File(path.clone())),
-            (.., Some(line)) => {
-                Some(CredentialPlace::Command(usage::argv("--credential-command", line)?))
-            }
-            (None, None, None) => None,
-        })
+        self.credential.place()
+    }
+
+    /// Gives up the flags that a relay could use too, unless the others show that they are ours.
+    pub(crate) fn cede_to_relay(&mut self) -> (CredentialArgs, Option<PathBuf>) {
+        let names_a_target = self.service.origin.is_some()
+            || self.authentication.is_some()
+            || self.ids() != PartialTarget::default();
+        match names_a_target {
+            true => Default::default(),
+            false => (std::mem::take(&mut self.credential), self.service.ca_file.take()),
+        }
     }
 }
 

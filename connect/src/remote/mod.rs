@@ -1,16 +1,20 @@
 //! A hosted identity and the way to it.
 
 mod args;
+mod credential;
 
 use std::{path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
-    Authentication, Client, Code, CredentialSource, Error, GrantId, Origin, Result, Subject,
-    api::ClientBuilder, context::Target, secret_shapes, shell,
+    Authentication, Client, GrantId, Origin, Result, Subject, api::ClientBuilder, context::Target,
+    secret_shapes, shell,
 };
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::args::{Api, HostedArgs, ServiceArgs};
+pub(crate) use self::{
+    args::{Api, HostedArgs, ServiceArgs},
+    credential::{CredentialArgs, CredentialPlace},
+};
 use crate::{account::store::StorePlace, places};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,15 +36,6 @@ pub(crate) struct Remote {
     pub(crate) key: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum CredentialPlace {
-    Env(String),
-    File(PathBuf),
-    Command(Vec<String>),
-    Stored { store: StorePlace, label: String },
-}
-
 pub(crate) struct Service {
     pub(crate) origin: Origin,
     pub(crate) ca_file: Option<PathBuf>,
@@ -49,28 +44,6 @@ pub(crate) struct Service {
 impl Service {
     pub(crate) fn builder(&self) -> ClientBuilder {
         self.ca_file.iter().fold(Client::builder(self.origin.clone()), ClientBuilder::ca_file)
-    }
-}
-
-impl CredentialPlace {
-    pub(crate) fn source(&self) -> Result<CredentialSource> {
-        Ok(match self {
-            Self::Env(name) => CredentialSource::env(name)?,
-            Self::File(path) => CredentialSource::file(path),
-            Self::Command(argv) => CredentialSource::command(argv),
-            Self::Stored { store, label } => CredentialSource::stored(store.open()?, label),
-        })
-    }
-
-    /// The environment variable that it depends on, if any.
-    pub(crate) fn variable(&self) -> Option<&str> {
-        match self {
-            Self::Env(name)
-            | Self::Stored { store: StorePlace::File { passphrase_env: Some(name), .. }, .. } => {
-                Some(name)
-            }
-            _ => None,
-        }
     }
 }
 
@@ -128,30 +101,7 @@ impl Remote {
     /// The same, fit to store: it means the same from any directory, and holds no secret.
     pub(crate) fn storable(mut self) -> Result<Self> {
         self.ca_file = self.ca_file.as_deref().map(places::absolute).transpose()?;
-        let words = match &mut self.credential {
-            place @ (CredentialPlace::Env(_) | CredentialPlace::Stored { .. }) => {
-                place.variable().unwrap_or_default().to_owned()
-            }
-            CredentialPlace::File(path) => {
-                *path = places::absolute(path)?;
-                places::as_text(path)?
-            }
-            CredentialPlace::Command(argv) => {
-                if let Some(program) =
-                    argv.first_mut().filter(|word| word.contains(std::path::is_separator))
-                {
-                    *program = places::as_text(&places::absolute(program.as_ref())?)?;
-                }
-                argv.join(" ")
-            }
-        };
-        match secret_shapes::find(&words) {
-            Some(found) => Err(Error::new(
-                Code::SecretRefused,
-                format_args!("the credential flag holds what looks like {}", found.kind),
-                "name the variable, file or command that gives the credential, not the credential",
-            )),
-            None => Ok(self),
-        }
+        self.credential = self.credential.storable()?;
+        Ok(self)
     }
 }

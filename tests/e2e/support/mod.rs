@@ -1,5 +1,7 @@
 //! A user with an empty home directory, and the program as that user runs it.
 
+pub(crate) mod relay;
+pub(crate) mod running;
 pub(crate) mod wire;
 
 use std::{
