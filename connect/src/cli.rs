@@ -6,7 +6,7 @@ use clap::{Parser, Subcommand};
 use crate::{
     commands::{
         bindings, capsule, context, demo, grant, history, hook, hosted, install, keys, login, mail,
-        notes, plans, records, register, save, slot, thread, wake, watch, wrap,
+        notes, plans, records, register, save, slot, task, thread, wake, watch, wrap,
     },
     doctor, mcp,
     output::Done,
@@ -99,6 +99,9 @@ enum Command {
     /// Send and read mail between agents
     #[command(subcommand)]
     Mail(mail::MailCommand),
+    /// Divide work between agents
+    #[command(subcommand)]
+    Task(task::TaskCommand),
     /// Keep and search what does not fit in notes
     #[command(subcommand)]
     Records(records::RecordsCommand),
@@ -147,6 +150,7 @@ impl Cli {
             Command::Wrap(command) => command.run(),
             Command::Capsule(command) => command.run(),
             Command::Thread(command) => command.run(),
+            Command::Task(command) => command.run(),
             Command::Records(command) => command.run(),
             Command::Demo(command) => command.run(),
             Command::Watch(command) => return command.run(),

@@ -18,6 +18,7 @@ mod prompt;
 mod remote;
 mod runtime;
 mod scope;
+mod tasks;
 mod usage;
 
 use std::process::ExitCode;

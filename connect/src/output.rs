@@ -64,6 +64,17 @@ pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string_pretty(value).expect("our types have only string keys") + "\n"
 }
 
+/// Keeps the whole items whose JSON fits, and always the first. Says whether it dropped any.
+pub(crate) fn keep_fitting(items: &mut Vec<impl Serialize>, max_bytes: usize) -> bool {
+    let (mut used, before) = (0, items.len());
+    let fitting = items.iter().take_while(|item| {
+        used += serde_json::to_string(item).map_or(0, |text| text.len() + 1);
+        used <= max_bytes
+    });
+    items.truncate(fitting.count().max(1));
+    items.len() < before
+}
+
 /// `1 message` or `2 messages`.
 pub(crate) fn count(number: u64, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -149,7 +149,12 @@ fn cursor_and_gemini_extend_a_turn_once_for_new_mail() {
 
 #[test]
 fn the_choice_is_kept_changed_and_removed_cleanly() {
-    for host in ["claude-code", "codex", "cursor", "gemini"] {
+    for (host, server_file) in [
+        ("claude-code", ".mcp.json"),
+        ("codex", ".codex/config.toml"),
+        ("cursor", ".cursor/mcp.json"),
+        ("gemini", ".gemini/settings.json"),
+    ] {
         let user = User::new();
         user.repository("app");
         let project = || {
@@ -178,7 +183,8 @@ fn the_choice_is_kept_changed_and_removed_cleanly() {
 
         run("install --wake-on-mail false").ok();
         assert_eq!(project(), plain);
-        run("install --wake-on-mail").ok();
+        run("install --wake-on-mail --tasks").ok();
+        assert_has(&user.read(&format!("app/{server_file}")), &["--mail", "--tasks", "--agent="]);
         run("uninstall").ok();
         assert_eq!(project(), bare);
     }

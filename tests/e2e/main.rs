@@ -21,6 +21,8 @@ mod records;
 mod saves;
 mod saves_under_stress;
 mod support;
+mod tasks;
+mod tasks_under_stress;
 mod usage;
 mod wake;
 mod watch;

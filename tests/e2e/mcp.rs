@@ -84,9 +84,12 @@ impl Drop for Client {
     }
 }
 
+pub(crate) fn listing(server: Run) -> Value {
+    exchange(server, opening("2025-06-18") + &request(1, "tools/list", json!({}))).remove(1)
+}
+
 pub(crate) fn tool_names(server: Run) -> Vec<String> {
-    let replies = exchange(server, opening("2025-06-18") + &request(1, "tools/list", json!({})));
-    replies[1]["result"]["tools"]
+    listing(server)["result"]["tools"]
         .as_array()
         .unwrap()
         .iter()

@@ -18,6 +18,7 @@ pub(crate) mod records;
 pub(crate) mod register;
 pub(crate) mod save;
 pub(crate) mod slot;
+pub(crate) mod task;
 pub(crate) mod thread;
 pub(crate) mod wake;
 pub(crate) mod watch;

@@ -48,6 +48,7 @@ impl MailRoute {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Teamwork {
     pub(crate) has_mail: bool,
+    pub(crate) has_tasks: bool,
     /// Each is one word, as `--flag=value`.
     pub(crate) flags: Vec<String>,
     /// The environment variables that its secrets are in. An entry keeps those that it has.
@@ -59,14 +60,16 @@ impl Teamwork {
         let is_flag = |word: &&String| word.starts_with("--") && word.contains('=');
         Self {
             has_mail: argv.iter().any(|word| word == "--mail"),
+            has_tasks: argv.iter().any(|word| word == "--tasks"),
             flags: argv.iter().filter(is_flag).cloned().collect(),
             variables: Vec::new(),
         }
     }
 
     pub(super) fn server_words(&self) -> Vec<String> {
-        let features = self.has_mail.then(|| "--mail".to_owned());
-        features.into_iter().chain(self.flags.iter().filter(|_| self.has_mail).cloned()).collect()
+        let features = [self.has_mail.then_some("--mail"), self.has_tasks.then_some("--tasks")];
+        let flags = self.flags.iter().filter(|_| self.has_mail || self.has_tasks).cloned();
+        features.into_iter().flatten().map(str::to_owned).chain(flags).collect()
     }
 
     pub(crate) fn agent(&self) -> Option<&str> {

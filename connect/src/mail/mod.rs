@@ -25,7 +25,7 @@ pub(crate) struct MailboxArgs {
     #[arg(long, value_name = "NAME")]
     pub(crate) agent: AgentName,
     /// The bindings file, if it is not in the usual place
-    #[arg(long, value_name = "FILE", hide_short_help = true)]
+    #[arg(long, value_name = "FILE", hide = true)]
     pub(crate) bindings: Option<PathBuf>,
     #[command(flatten)]
     source: SourceArgs,

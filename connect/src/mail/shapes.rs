@@ -7,6 +7,8 @@ use agenttool_sdk::{
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use crate::output;
+
 /// A relay's longest page.
 const FULL_PAGE: u32 = 100;
 
@@ -48,15 +50,8 @@ impl Page {
         })
     }
 
-    /// Keeps the whole messages that fit, and always the first.
     pub(crate) fn fit(&mut self, max_bytes: usize) {
-        let mut used = 0;
-        let fitting = self.messages.iter().take_while(|message| {
-            used += json!(message).to_string().len();
-            used <= max_bytes
-        });
-        self.messages.truncate(fitting.count().max(1));
-        self.has_more |= self.messages.len() < self.count;
+        self.has_more |= output::keep_fitting(&mut self.messages, max_bytes);
         self.count = self.messages.len();
     }
 }

@@ -15,6 +15,7 @@ use super::registration::Registration;
 use crate::{
     account::store::StoreArgs,
     bindings::BindingsFile,
+    git::Repository,
     places,
     remote::{CredentialPlace, HostedArgs},
     scope::{FolderArg, Scope},
@@ -58,7 +59,7 @@ pub(crate) struct RelaySource {
     secret_variable: Option<String>,
     ca_file: Option<PathBuf>,
     store: StoreArgs,
-    bindings: Option<PathBuf>,
+    place: Place,
 }
 
 impl Place {
@@ -66,7 +67,19 @@ impl Place {
         self.folder.clone().map_or_else(places::here, Ok)
     }
 
-    pub(crate) fn scope(&self) -> Result<Scope> {
+    fn bindings_file(&self) -> Result<BindingsFile> {
+        self.bindings.clone().map_or_else(BindingsFile::of_user, |path| Ok(BindingsFile { path }))
+    }
+
+    /// The bound project's folder in this checkout, else the repository's, else the session's own.
+    pub(crate) fn project_root(&self) -> Result<PathBuf> {
+        let (here, bindings) = (self.folder()?, self.bindings_file()?.load()?);
+        let repository = Repository::around(&here);
+        let bound = bindings.find(&here, repository.as_ref()).map(|found| found.root);
+        Ok(bound.or(repository.map(|repository| repository.root)).unwrap_or(here))
+    }
+
+    fn scope(&self) -> Result<Scope> {
         FolderArg::default().scope_at(self.folder()?, self.bindings.as_ref())
     }
 }
@@ -92,6 +105,10 @@ impl JournalArg {
 }
 
 impl SourceArgs {
+    pub(crate) fn is_named(&self) -> bool {
+        self.relay.is_some() || self.journal.journal.is_some()
+    }
+
     /// For a command whose credential flags may be the hosted service's.
     pub(crate) fn locate_beside(&self, hosted: &mut HostedArgs, place: &Place) -> Result<Source> {
         let (token, ca_file) =
@@ -116,11 +133,9 @@ impl SourceArgs {
             return Ok(Source::Journal { path: self.journal.path(place)?, is_named });
         };
         Relay::at(&url)?;
-        let (secret_variable, bindings) = (self.relay_secret_env.clone(), place.bindings.clone());
+        let (secret_variable, place) = (self.relay_secret_env.clone(), place.clone());
         let store = StoreArgs::default();
-        Ok(Source::Relay(
-            RelaySource { url, token, secret_variable, ca_file, store, bindings }.into(),
-        ))
+        Ok(Source::Relay(RelaySource { url, token, secret_variable, ca_file, store, place }.into()))
     }
 }
 
@@ -197,10 +212,7 @@ impl RelaySource {
     }
 
     pub(crate) fn registration(&self, agent: &AgentName) -> Result<Registration> {
-        let bindings = self
-            .bindings
-            .clone()
-            .map_or_else(|| BindingsFile::of_user().map(|file| file.path), Ok)?;
+        let bindings = self.place.bindings_file()?.path;
         Ok(Registration::of(&Mailbox::on_relay(Relay::at(&self.url)?, agent.clone()), &bindings))
     }
 

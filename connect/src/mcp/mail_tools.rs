@@ -6,14 +6,17 @@ use std::{
 };
 
 use agenttool_sdk::{
-    Code, Error, Result,
+    Result,
     mailbox::{AgentName, Mailbox, Priority, Status},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::VariantNames;
 
-use super::listing::{Effect, Listing, MAX_RESULT_BYTES, bad_arguments, parse, string};
+use super::{
+    acting::Acting,
+    listing::{Effect, Listing, MAX_RESULT_BYTES, NoArguments, bad_arguments, parse, string},
+};
 use crate::mail::{self, Source, shapes};
 
 const USUAL_PAGE: u32 = 20;
@@ -32,10 +35,6 @@ pub(super) struct MailDesk {
     agent: Acting,
     mailboxes: Mutex<HashMap<AgentName, Mailbox>>,
 }
-
-/// The name that `--agent` fixed. Without one, each call gives its own.
-#[derive(Clone)]
-pub(super) struct Acting(pub(super) Option<AgentName>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -66,29 +65,6 @@ struct Send {
 #[serde(deny_unknown_fields)]
 struct Resolve {
     message_ids: Vec<String>,
-}
-
-impl Acting {
-    pub(super) fn listed(&self, listing: Listing, member: &'static str) -> Listing {
-        match &self.0 {
-            Some(agent) => listing.optional(member, json!({ "type": "string", "enum": [agent] })),
-            None => listing.required(member, string()),
-        }
-    }
-
-    /// Takes the caller's name out of its arguments.
-    pub(super) fn take(&self, arguments: &mut Value, member: &str) -> Result<AgentName> {
-        let named = arguments.as_object_mut().and_then(|members| members.remove(member));
-        let named = named.map(|name| parse::<String>(name)?.parse()).transpose()?;
-        match (&self.0, named) {
-            (Some(fixed), Some(other)) if *fixed != other => Err(Error::new(
-                Code::InvalidAgentName,
-                format_args!("this server acts for {fixed} alone"),
-                format_args!("leave `{member}` out"),
-            )),
-            (fixed, named) => named.or(fixed.clone()).ok_or_else(bad_arguments),
-        }
-    }
 }
 
 impl MailTool {
@@ -126,7 +102,7 @@ impl MailDesk {
         let mailbox = self.mailbox(&agent)?;
         let answer = match tool {
             MailTool::Peek => {
-                let super::listing::NoArguments {} = parse(arguments)?;
+                let NoArguments {} = parse(arguments)?;
                 shapes::peeked(&mailbox.peek().await?)
             }
             MailTool::Get => get(&mailbox, parse(arguments)?).await?,

@@ -1,5 +1,6 @@
 //! `mcp`: the notes as tools, over stdio.
 
+mod acting;
 mod hosted_tools;
 mod listing;
 mod mail_tools;
@@ -7,6 +8,7 @@ mod note_tools;
 mod record_tools;
 mod server;
 mod stdio;
+mod task_tools;
 mod tools;
 
 use std::{path::PathBuf, sync::Arc};
@@ -15,18 +17,18 @@ use agenttool_sdk::{Code, Result, mailbox::AgentName};
 use clap::Args;
 
 use self::{
-    mail_tools::{Acting, MailDesk},
-    record_tools::RecordArgs,
+    acting::Acting, mail_tools::MailDesk, record_tools::RecordArgs, task_tools::TaskDesk,
     tools::Session,
 };
 use crate::{
     bindings::WriteMode,
     hosts::HOSTS,
-    mail::{Place, SourceArgs},
+    mail::{Place, Source, SourceArgs},
     places,
     remote::HostedArgs,
     runtime,
     scope::{FolderArg, Scope},
+    usage,
 };
 
 #[derive(Clone, Debug, Args)]
@@ -49,10 +51,13 @@ pub(crate) struct Mcp {
     #[arg(long, value_name = "FILE")]
     bindings: Option<PathBuf>,
     /// Add tools that send and read mail
-    #[arg(long, group = "teamwork")]
+    #[arg(long)]
     mail: bool,
+    /// Add tools that share tasks
+    #[arg(long, conflicts_with = "relay")]
+    tasks: bool,
     /// The one agent that those tools act for [default: each call names one]
-    #[arg(long, value_name = "NAME", requires = "teamwork")]
+    #[arg(long, value_name = "NAME")]
     agent: Option<AgentName>,
     #[command(flatten)]
     source: SourceArgs,
@@ -65,13 +70,18 @@ pub(crate) struct Mcp {
 impl Mcp {
     pub(crate) fn run(mut self) -> Result<String> {
         crate::prompt::forbid();
-        let mail = self.mail_desk()?.map(Arc::new);
-        let scope = match self.scope() {
-            Err(unbound)
-                if unbound.code() == Code::MissingDirectory && (self.user || mail.is_some()) =>
-            {
-                None
+        let (source, agent) = (self.team_source()?, Acting(self.agent.clone()));
+        let tasks = match &source {
+            Some(Source::Journal { path, .. }) if self.tasks => {
+                Some(TaskDesk::new(path.clone(), self.place()?, agent.clone()).into())
             }
+            _ => None,
+        };
+        let needs_no_notes = self.user || source.is_some();
+        let mail =
+            source.filter(|_| self.mail).map(|source| Arc::new(MailDesk::new(source, agent)));
+        let scope = match self.scope() {
+            Err(unbound) if unbound.code() == Code::MissingDirectory && needs_no_notes => None,
             scope => Some(scope?),
         };
         let binding = scope.as_ref().and_then(|scope| scope.binding.as_ref());
@@ -86,20 +96,27 @@ impl Mcp {
             has_target: target.flatten().is_some(),
             has_records: scope.is_some_and(|scope| self.records.has_store(&scope)),
             mail,
+            tasks,
             observer: Default::default(),
             options: self,
         };
         runtime::block_on(server::serve(session)).map(|()| String::new())
     }
 
-    fn mail_desk(&mut self) -> Result<Option<MailDesk>> {
-        if !self.mail {
-            return Ok(None);
+    fn team_source(&mut self) -> Result<Option<Source>> {
+        if !self.mail && !self.tasks {
+            return match self.agent.is_some() || self.source.is_named() {
+                true => Err(usage::conflict(
+                    "no tool here uses that name or mailbox",
+                    "add --mail or --tasks",
+                )),
+                false => Ok(None),
+            };
         }
         let place = self.place()?;
         match self.source.locate_beside(&mut self.hosted, &place) {
             Err(unbound) if self.user && unbound.code() == Code::MissingJournal => Ok(None),
-            source => Ok(Some(MailDesk::new(source?, Acting(self.agent.clone())))),
+            source => source.map(Some),
         }
     }
 

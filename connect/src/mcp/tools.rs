@@ -13,6 +13,7 @@ use super::{
     mail_tools::{MailDesk, MailTool},
     note_tools::NoteTool,
     record_tools,
+    task_tools::{TaskDesk, TaskTool},
 };
 use crate::runtime::aside;
 
@@ -22,6 +23,7 @@ pub(super) struct Session {
     pub(super) has_target: bool,
     pub(super) has_records: bool,
     pub(super) mail: Option<Arc<MailDesk>>,
+    pub(super) tasks: Option<Arc<TaskDesk>>,
     pub(super) observer: Mutex<Option<Arc<Observer>>>,
 }
 
@@ -31,6 +33,7 @@ pub(super) enum Tool {
     Hosted(HostedTool),
     SearchRecords,
     Mail(Arc<MailDesk>, MailTool),
+    Task(Arc<TaskDesk>, TaskTool),
 }
 
 impl Session {
@@ -38,6 +41,9 @@ impl Session {
         let mut tools = if self.has_notes { self.context_tools() } else { Vec::new() };
         if let Some(desk) = &self.mail {
             tools.extend(MailTool::VARIANTS.iter().map(|tool| Tool::Mail(desk.clone(), *tool)));
+        }
+        if let Some(desk) = &self.tasks {
+            tools.extend(TaskTool::VARIANTS.iter().map(|tool| Tool::Task(desk.clone(), *tool)));
         }
         tools
     }
@@ -67,6 +73,7 @@ impl Session {
             Tool::Hosted(tool) => tool.listing(),
             Tool::SearchRecords => record_tools::listing(),
             Tool::Mail(desk, tool) => desk.listing(*tool),
+            Tool::Task(desk, tool) => desk.listing(*tool),
         }
     }
 
@@ -74,6 +81,7 @@ impl Session {
         match tool {
             Tool::Hosted(tool) => self.call_hosted(tool, arguments).await,
             Tool::Mail(desk, tool) => desk.call(tool, arguments).await,
+            Tool::Task(desk, tool) => aside(move || desk.call(tool, arguments)).await,
             Tool::Note(tool) => aside(move || self.call_on_notes(tool, arguments)).await,
             Tool::SearchRecords => {
                 aside(move || self.options.records.search(&self.options.scope()?, arguments)).await

@@ -2,6 +2,7 @@
 
 use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
+use super::tasks::{EventKind, State, TaskId};
 use crate::{Timestamp, mail::AgentName};
 
 macro_rules! stored_as_text {
@@ -20,4 +21,4 @@ macro_rules! stored_as_text {
     )*};
 }
 
-stored_as_text!(AgentName, Timestamp);
+stored_as_text!(AgentName, EventKind, State, TaskId, Timestamp);

@@ -21,6 +21,7 @@ mod backup;
 mod columns;
 mod file;
 mod mail;
+pub mod tasks;
 
 use std::{
     fs::File,

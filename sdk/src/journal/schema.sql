@@ -23,3 +23,35 @@ CREATE TABLE messages (
 -- 'high' sorts before 'normal'.
 CREATE INDEX pending ON messages (recipient, priority) WHERE resolved_at IS NULL;
 CREATE INDEX resolved ON messages (recipient) WHERE resolved_at IS NOT NULL;
+
+CREATE TABLE tasks (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    title TEXT NOT NULL,
+    author TEXT NOT NULL,
+    created_at TEXT NOT NULL,
+    paths TEXT NOT NULL, -- A JSON array.
+    state TEXT NOT NULL,
+    holder TEXT,
+    lease_until TEXT,
+    offered_by TEXT,
+    offered_to TEXT
+) STRICT;
+-- Finished tasks drop out of this and of held_paths, so they slow nothing down.
+CREATE INDEX unfinished ON tasks (title) WHERE state IN ('open', 'claimed', 'done');
+
+CREATE TABLE held_paths (path TEXT, task TEXT, PRIMARY KEY (path, task)) STRICT, WITHOUT ROWID;
+
+CREATE TABLE task_needs (task TEXT, needed TEXT, PRIMARY KEY (task, needed)) STRICT, WITHOUT ROWID;
+CREATE INDEX needed_by ON task_needs (needed);
+
+CREATE TABLE task_events (
+    sequence INTEGER PRIMARY KEY,
+    task TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    at TEXT NOT NULL,
+    recipient TEXT,
+    text TEXT
+) STRICT;
+CREATE INDEX events_of_task ON task_events (task);

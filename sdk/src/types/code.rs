@@ -307,6 +307,30 @@ codes! {
         AlreadyWatching = "already_watching",
         /// The program that was to pass a wake on failed.
         WakeUndelivered = "wake_undelivered",
+        /// The journal has no such task.
+        TaskNotFound = "task_not_found",
+        /// A task, or a change to one, is incomplete or over a limit.
+        InvalidTask = "invalid_task",
+        /// A task's path is outside the project, or is a pattern.
+        InvalidTaskPath = "invalid_task_path",
+        /// Another agent has a live claim on the task.
+        TaskClaimed = "task_claimed",
+        /// Another agent's lease has run out, and must be taken over explicitly.
+        LeaseExpired = "lease_expired",
+        /// Another task's live claim holds one of the paths.
+        PathsOverlap = "paths_overlap",
+        /// A dependency stands in the way.
+        TaskBlocked = "task_blocked",
+        /// A task would wait for itself.
+        DependencyCycle = "dependency_cycle",
+        /// The agent does not hold the task's claim.
+        NotHolder = "not_holder",
+        /// An agent cannot review its own work.
+        SelfReview = "self_review",
+        /// The task has no offer waiting for this agent.
+        NoOffer = "no_offer",
+        /// The task is not in a state that allows this.
+        WrongTaskState = "wrong_task_state",
         /// A file was written by a later release, and is left untouched.
         NewerFormat = "NEWER_FORMAT",
         /// The machine refused something that should always work.
