@@ -8,9 +8,12 @@ mod context;
 mod continuity;
 mod hosts;
 mod keys;
+mod mail;
 mod measure;
 mod python;
 mod records;
+mod session;
+mod tasks;
 mod wake;
 
 use agenttool_sdk::BoxError;
@@ -28,15 +31,21 @@ const GROUPS: &[(&str, Group)] = &[
     ("keys", keys::keys),
     ("wake", wake::wake),
     ("continuity", continuity::continuity),
+    ("mail-wake", mail::wake),
+    ("mail-peek", mail::peek),
+    ("mail-relay", mail::relay),
+    ("tasks", tasks::tasks),
     ("records", records::records),
 ];
 
 fn main() -> Result {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    if let [flag, command @ ..] = &arguments[..]
-        && flag == measure::PEAK_MEMORY_FLAG
-    {
-        return measure::report_peak_memory(command);
+    match &arguments[..] {
+        [flag, command @ ..] if flag == measure::PEAK_MEMORY_FLAG => {
+            return measure::report_peak_memory(command);
+        }
+        [flag, folder] if flag == mail::NOTIFY_FLAG => return mail::print_notifications(folder),
+        _ => {}
     }
     let words: Vec<_> = arguments.iter().filter(|word| !word.starts_with('-')).collect();
     for (name, group) in GROUPS {

@@ -54,7 +54,12 @@ pub(crate) fn race<const N: usize>(
             times.push(started.elapsed());
         }
     }
-    Ok(times.map(|mut times| *times.select_nth_unstable(rounds / 2).1))
+    Ok(times.map(median))
+}
+
+pub(crate) fn median(mut times: Vec<Duration>) -> Duration {
+    let middle = times.len() / 2;
+    *times.select_nth_unstable(middle).1
 }
 
 /// The median time of one call, over batches that are long enough to time.
