@@ -44,6 +44,17 @@ fn reminders_double_to_an_hour_and_start_again_when_the_agent_reads() {
 }
 
 #[test]
+fn a_drain_and_an_arrival_between_two_peeks_give_one_wake() {
+    let now = Timestamp::now();
+    let (mut rule, after) = (woken(1, now), Reading { last_seq: 1, ..reading(2, 1) });
+    rule.observe(after.clone(), now);
+    assert_eq!(rule.due(MINUTE), Some((Cause::Mail, now)));
+    rule.announced(now);
+    rule.observe(after, now);
+    assert_eq!(rule.due(MINUTE), Some((Cause::Reminder, now + MINUTE)));
+}
+
+#[test]
 fn a_burst_is_folded_and_no_message_waits_over_a_second() {
     let start = Timestamp::now();
     let (mut rule, mut wakes) = (woken(1, start), Vec::new());

@@ -26,7 +26,7 @@ pub(crate) fn tasks() -> Result {
              INSERT INTO tasks SELECT i, printf('t-%08x', i * 2654435761 % 4294967296), 'Finished ' || i, 'lead',
                  '2027-01-01T00:00:00.000Z', json_array('src/' || (i % 50)), 'accepted', 'worker', NULL, NULL, NULL FROM n;
              INSERT INTO task_needs SELECT a.id, b.id FROM tasks a JOIN tasks b ON b.number = a.number - 1;
-             INSERT INTO task_events SELECT NULL, id, value, 'worker', created_at, NULL, NULL
+             INSERT INTO task_events SELECT NULL, tasks.id, value, 'worker', created_at, NULL, NULL
              FROM tasks CROSS JOIN json_each('[\"added\", \"claimed\", \"done\", \"accepted\"]')"
         ))?;
         let mut journal = Journal::open(&path)?;

@@ -220,4 +220,11 @@ fn a_relay_is_set_up_by_the_name_of_its_token_and_a_rejection_is_shown() {
         &["problem", "AUTH_FAILED"],
     );
     assert_eq!(stop(&token_of("ann")).finish().exit, Some(2));
+
+    let mut waiting = stop(&token_of("ann")).start();
+    eventually(|| !relay.state().streams.is_empty());
+    relay.state().secret = Some("new".into());
+    relay.state().deliver("lead", "ann", "unseen");
+    assert!(waiting.ended().success());
+    assert_has(&waiting.complaint(), &["AUTH_FAILED"]);
 }

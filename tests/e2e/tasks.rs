@@ -92,6 +92,7 @@ fn a_task_goes_from_hand_to_hand_and_every_request_can_be_repeated() {
     board.mails("ann", &["bob accepted"]);
     assert_eq!(board.run(&format!("ann offer {id} --to bob")).json()["changed"], false);
 
+    does("bob", "done", "");
     does("bob", "done", "--to ann");
     board.mails("ann", &["bob has done it"]);
     assert_has(&refuses("bob", "review --accept", "self_review"), &["own work"]);
@@ -102,7 +103,7 @@ fn a_task_goes_from_hand_to_hand_and_every_request_can_be_repeated() {
     does("bob", "release", "");
     does("bob", "claim", "");
     does("bob", "done", "");
-    assert_eq!(does("ann", "review", "--accept")["state"], "accepted");
+    assert_eq!(does("cy", "review", "--accept")["state"], "accepted");
     board.mails("bob", &["accepted"]);
     refuses("ann", "review --reject", "wrong_task_state");
     refuses("cy", "claim --take-over", "wrong_task_state");
@@ -175,9 +176,14 @@ fn an_expired_lease_is_taken_over_only_explicitly() {
 
     // Its paths are free meanwhile, and renewing does not win them back.
     board.does(&format!("cy claim {rival}"));
+    board.mails("bob", &[&lapsed, "cy has claimed some of its paths"]);
     board.refuses(&format!("bob renew {lapsed}"), "paths_overlap");
     board.does(&format!("cy release {rival}"));
-    assert_eq!(board.run(&format!("bob renew {lapsed} --lease 1h")).json()["is_expired"], false);
+    let renewed = board.run(&format!("bob renew {lapsed} --lease 1h")).json();
+    assert_eq!(
+        board.run(&format!("bob renew {lapsed}")).json()["lease_until"],
+        renewed["lease_until"]
+    );
     board.refuses(&format!("cy claim {lapsed} --take-over"), "task_claimed");
 
     board.does(&format!("bob offer {lapsed} --to dee"));
@@ -187,6 +193,19 @@ fn an_expired_lease_is_taken_over_only_explicitly() {
     board.mails("bob", &["cy took it over"]);
     board.refuses(&format!("bob done {lapsed}"), "not_holder");
     board.refuses(&format!("dee answer {lapsed} --accept"), "no_offer");
+}
+
+#[test]
+fn an_offer_is_not_lost_without_a_word() {
+    let board = Board::new();
+    let id = board.add("Wanted");
+    board.does(&format!("ann offer {id} --to bob"));
+    assert_has(
+        &board.refuses(&format!("cy offer {id} --to dee"), "wrong_task_state"),
+        &["ann has already offered"],
+    );
+    board.does(&format!("cy claim {id}"));
+    board.mails("ann", &["offer has lapsed"]);
 }
 
 #[test]
@@ -312,6 +331,9 @@ fn the_tools_are_small_and_page_through_everything() {
     }
     assert_eq!((tasks, events), (120, 120));
     let outside = json!({ "agent": "ann", "title": "x", "paths": ["../x"] });
+    let wrong =
+        client.call("task_update", json!({ "agent": "ann", "id": "x", "action": "Hunter2" }));
+    assert_has(wrong["message"].as_str().unwrap(), &["`action` must be one of `claim`"]);
     assert_eq!(client.call("task_add", outside)["code"], "invalid_task_path");
     assert_eq!(
         client.call("task_add", json!({ "agent": "ann", "title": "a\nb" }))["code"],

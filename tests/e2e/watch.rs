@@ -161,10 +161,17 @@ fn a_watcher_outlasts_its_folders_a_restore_and_a_new_journal() {
     let restored = watcher.wake();
     assert!(restored["epoch"] != epoch && restored["total_messages_count"] == 1);
 
-    fs::remove_file(user.path("mail.db")).unwrap();
+    user.send("only in the log");
+    watcher.wake();
+    fs::rename(user.path("mail.db"), user.path("moved.db")).unwrap();
     user.send("in a new journal");
     assert_ne!(watcher.wake()["mailbox_id"], restored["mailbox_id"]);
     assert_eq!(user.mail_of("worker").len(), 1);
+    assert_has(
+        &user.connect("mail read --agent worker --journal moved.db").ok().stdout,
+        &["only in the log"],
+    );
+    assert!(!user.files().keys().any(|path| path.to_string_lossy().contains(".mail.db-")));
 }
 
 #[test]
@@ -174,7 +181,7 @@ fn mail_that_comes_in_a_pause_is_announced_once_afterwards() {
         offline(&user),
         json!({ "saved_at": null, "agent": "worker", "paused": false, "paused_until": null })
     );
-    user.on_journal("mail pause --agent worker").ok();
+    user.on_journal("mail pause --agent worker --state-dir own").ok();
     assert!(!user.path("mail.db").exists());
     let quick = || user.on_journal("watch --agent worker --json --interval 50ms");
     let (mut watcher, mut elsewhere) = (quick().start(), quick().args("--state-dir own").start());
@@ -252,7 +259,9 @@ fn a_tmux_pane_gets_the_notice_and_enter_only_when_asked() {
     once("--tmux agent --submit").ok();
     eventually(|| user.read("typed").ends_with('\n'));
     assert_lacks(&user.read("typed"), "private");
-    once("--tmux absent").fails(1, "wake_undelivered");
+    once("--tmux agent:0.0").ok();
+    once("--tmux age").fails(1, "wake_undelivered");
+    once("--tmux ''").fails(2, "MISSING_OPTION_VALUE");
     once("--submit").fails(2, "INVALID_OPTION");
     tmux("kill-session -t agent").ok();
 }

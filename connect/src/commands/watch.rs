@@ -89,7 +89,7 @@ impl Watch {
     /// Ends when nobody reads the lines any more.
     async fn announce(&self, watcher: &mut Watcher, last_hop: Option<LastHop>) -> Result<()> {
         loop {
-            let wake = next_wake(watcher).await?;
+            let wake = next_wake(watcher, self.with_process.is_some()).await?;
             if !output::data(&self.line(&wake))? {
                 return Ok(());
             }
@@ -113,10 +113,14 @@ impl Watch {
     }
 }
 
-pub(crate) async fn next_wake(watcher: &mut Watcher) -> Result<Wake> {
+/// A host's watcher gives up on a rejected token: nobody reads its warnings, and its next hook tells.
+pub(crate) async fn next_wake(watcher: &mut Watcher, is_a_hosts: bool) -> Result<Wake> {
     loop {
         match watcher.next().await? {
             Event::Wake(wake) => return Ok(wake),
+            Event::Failed(fault) if is_a_hosts && fault.code() == Code::AuthFailed => {
+                return Err(fault);
+            }
             Event::Failed(fault) => output::warning(&fault),
         }
     }

@@ -3,6 +3,10 @@
 use std::{
     io,
     process::{Command, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
     time::Duration,
 };
@@ -21,7 +25,7 @@ pub(crate) struct LastHopArgs {
     #[arg(long, value_name = "ARGV")]
     exec: Option<String>,
     /// Type a fixed notice into this tmux pane at each wake
-    #[arg(long, value_name = "TARGET")]
+    #[arg(long, value_name = "TARGET", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     tmux: Option<String>,
     /// Press Enter after the notice, which can approve a prompt that is open there
     #[arg(long, requires = "tmux")]
@@ -33,6 +37,8 @@ pub(crate) struct LastHop {
     argv: Option<Vec<String>>,
     pane: Option<String>,
     submits: bool,
+    /// So that a wake which is repeated for the program is not typed again.
+    is_typed: Arc<AtomicBool>,
     notice: String,
     secret_variables: Vec<String>,
 }
@@ -50,7 +56,8 @@ impl LastHopArgs {
         let (notice, secret_variables) = describe()?;
         Ok(Some(LastHop {
             argv,
-            pane: self.tmux.clone(),
+            pane: self.tmux.as_deref().map(exact_target),
+            is_typed: Arc::default(),
             submits: self.submit,
             notice,
             secret_variables,
@@ -61,7 +68,7 @@ impl LastHopArgs {
 impl LastHop {
     /// Blocks until each program has ended.
     pub(crate) fn pass_on(&self, wake: &Wake) -> Result<()> {
-        if let Some(pane) = &self.pane {
+        if let Some(pane) = self.pane.as_ref().filter(|_| !self.is_typed.load(Ordering::Relaxed)) {
             let keys = |keys: &[&str]| {
                 self.run("tmux", Command::new("tmux").args(["send-keys", "-t", pane]).args(keys))
             };
@@ -79,7 +86,9 @@ impl LastHop {
             ("CONNECT_UNREAD", wake.reading.unread.to_string()),
             ("CONNECT_NOTICE", self.notice.clone()),
         ]);
-        self.run("the --exec program", &mut command)
+        let ran = self.run("the --exec program", &mut command);
+        self.is_typed.store(ran.is_err(), Ordering::Relaxed);
+        ran
     }
 
     fn run(&self, what: &str, command: &mut Command) -> Result<()> {
@@ -92,5 +101,15 @@ impl LastHop {
         };
         let hint = "try it yourself; a wake is repeated until it is passed on";
         Err(Error::new(Code::WakeUndelivered, format_args!("{what} {fault}"), hint))
+    }
+}
+
+/// Left to itself, tmux takes `worker` for `worker-2` once `worker` is gone.
+fn exact_target(target: &str) -> String {
+    match target.contains(':') {
+        _ if target.starts_with(['%', '@', '$', '=', ':', '{']) => target.to_owned(),
+        true => format!("={target}"),
+        false if target.contains('.') => target.to_owned(),
+        false => format!("={target}:"),
     }
 }

@@ -27,7 +27,9 @@ impl Acting {
                 format_args!("this server acts for {fixed} alone"),
                 format_args!("leave `{member}` out"),
             )),
-            (fixed, named) => named.or(fixed.clone()).ok_or_else(bad_arguments),
+            (fixed, named) => named
+                .or(fixed.clone())
+                .ok_or_else(|| bad_arguments(&format!("missing field `{member}`"))),
         }
     }
 }

@@ -66,15 +66,27 @@ pub(super) fn string() -> Value {
     json!({ "type": "string" })
 }
 
-/// Serde's own wording would quote the input.
+/// Serde's own wording would quote the input, so only the part that is about our schema is kept.
 pub(super) fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T> {
-    serde_json::from_value(arguments).map_err(|_| bad_arguments())
+    serde_path_to_error::deserialize(arguments).map_err(|fault| {
+        let said = fault.inner().to_string();
+        let expected = said.rsplit_once(", expected ").map(|(_, expected)| expected);
+        bad_arguments(&match expected {
+            _ if said.ends_with("there are no fields") => "it takes none".to_owned(),
+            Some(expected) if said.starts_with("unknown field") => {
+                format!("each must be {expected}")
+            }
+            Some(expected) => format!("`{}` must be {expected}", fault.path()),
+            None if said.starts_with("missing field") => said,
+            None => format!("`{}` is not valid", fault.path()),
+        })
+    })
 }
 
-pub(super) fn bad_arguments() -> Error {
+pub(super) fn bad_arguments(cause: &str) -> Error {
     Error::new(
         Code::BadToolArguments,
-        "the arguments do not fit this tool",
+        format_args!("the arguments do not fit this tool: {cause}"),
         "follow its input schema, and add nothing",
     )
 }

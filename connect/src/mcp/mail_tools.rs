@@ -135,7 +135,7 @@ impl MailDesk {
 
 async fn get(mailbox: &Mailbox, Get { status, limit, ack, peek, .. }: Get) -> Result<Value> {
     if (ack && peek) || limit.is_some_and(|limit| limit > 100) {
-        return Err(bad_arguments());
+        return Err(bad_arguments("`limit` is at most 100, and `ack` cannot go with `peek`"));
     }
     let mut page = shapes::Page::read(mailbox, status, limit.unwrap_or(USUAL_PAGE)).await?;
     if limit.is_none() {

@@ -112,7 +112,7 @@ impl Session {
                 Append { slot, text } if self.writable().contains(&slot) => {
                     write(&scope, slot, Change::Append(text.as_bytes()))
                 }
-                _ => Err(bad_arguments()),
+                _ => Err(bad_arguments("that note cannot be written")),
             },
         }
     }

@@ -20,6 +20,6 @@ impl RecordArgs {
     }
 
     pub(super) fn search(&self, _: &Scope, _: Value) -> Result<String> {
-        Err(bad_arguments())
+        Err(bad_arguments("that note cannot be written"))
     }
 }

@@ -47,7 +47,9 @@ pub(super) struct TaskDesk {
 struct List {
     id: Option<String>,
     #[serde(default)]
-    skip: usize,
+    skip: u32,
+    #[serde(rename = "agent")]
+    _reader: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +79,8 @@ struct Update {
 struct Log {
     id: Option<String>,
     cursor: Option<String>,
+    #[serde(rename = "agent")]
+    _reader: Option<String>,
 }
 
 impl TaskDesk {
@@ -117,13 +121,11 @@ impl TaskDesk {
                     json!({ "notice": NOTICE, "tasks": [terse(journal.task(&id.parse()?)?)] })
                 }
                 List { skip, .. } => {
-                    let all = journal.unfinished_tasks()?;
                     let mut tasks: Vec<_> =
-                        all.iter().skip(skip).take(PAGE as usize).map(terse).collect();
-                    output::keep_fitting(&mut tasks, MAX_RESULT_BYTES);
-                    let next =
-                        Some(skip.saturating_add(tasks.len())).filter(|next| *next < all.len());
-                    json!({ "notice": NOTICE, "tasks": tasks, "total": all.len(), "next_skip": next })
+                        journal.unfinished_page(skip, PAGE)?.iter().map(terse).collect();
+                    let has_more = output::keep_fitting(&mut tasks, MAX_RESULT_BYTES);
+                    let next = has_more.then_some(skip as usize + tasks.len());
+                    json!({ "notice": NOTICE, "tasks": tasks, "next_skip": next })
                 }
             },
             TaskTool::Add => {
@@ -137,7 +139,7 @@ impl TaskDesk {
             TaskTool::Update => {
                 let agent = self.agent.take(&mut arguments, "agent")?;
                 let Update { id, action, text, to, lease_seconds, after } = parse(arguments)?;
-                let lease = lease_seconds.map_or(Change::USUAL_LEASE, Duration::from_secs);
+                let lease = lease_seconds.map(Duration::from_secs);
                 let (to, after) = (to.map(|name| name.parse()).transpose()?, tasks::ids(&after)?);
                 terse(tasks::change(
                     journal,
@@ -147,7 +149,7 @@ impl TaskDesk {
                 )?)
             }
             TaskTool::Log => {
-                let Log { id, cursor } = parse(arguments)?;
+                let Log { id, cursor, .. } = parse(arguments)?;
                 let id = id.map(|id| id.parse()).transpose()?;
                 let mut page = journal.task_events(id.as_ref(), cursor.as_deref(), PAGE)?;
                 let has_more =

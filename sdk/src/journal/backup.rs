@@ -32,7 +32,7 @@ impl Journal {
     /// # Errors
     /// [`Code::AlreadyExists`]: a backup replaces nothing. Else the database's or the system's.
     pub fn backup(&mut self, destination: impl AsRef<Path>) -> Result<()> {
-        self.follow_path()?;
+        self.follow_path(false)?;
         keep_copy(&self.database, destination.as_ref())
     }
 
@@ -73,6 +73,7 @@ impl Journal {
             to_copy.map_or(Ok(()), |kept| keep_copy(&file::connect(&live)?, kept))?;
             writing.take_attached_backup(&epoch)
         })?;
+        journal.database.execute_batch("DETACH backup")?;
         Ok(Restored { epoch, replaced: kept })
     }
 }

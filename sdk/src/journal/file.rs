@@ -33,8 +33,8 @@ impl Identity {
         Self()
     }
 
-    pub(super) fn is_at(&self, path: &Path) -> bool {
-        fs::metadata(path).is_ok_and(|found| Self::of(&found) == *self)
+    pub(super) fn at(path: &Path) -> Option<Self> {
+        fs::metadata(path).ok().as_ref().map(Self::of)
     }
 }
 

@@ -24,8 +24,13 @@ impl Journal {
     /// # Errors
     /// The database's.
     pub fn peek(&mut self, agent: &AgentName) -> Result<Reading> {
-        self.follow_path()?;
+        self.follow_path(false)?;
         counters(&self.database, agent)
+    }
+
+    /// A peek that opens nothing, and so gives nothing if the file has been replaced.
+    pub(crate) fn peek_in_place(&self, agent: &AgentName) -> Option<Result<Reading>> {
+        self.is_in_place().then(|| counters(&self.database, agent))
     }
 
     /// At most `limit` messages, and consumes none. Pending mail comes urgent first, then oldest

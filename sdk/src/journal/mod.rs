@@ -40,6 +40,7 @@ pub struct Journal {
     database: Connection,
     path: PathBuf,
     identity: Identity,
+    log_identity: Option<Identity>,
 }
 
 /// A write in progress. No other process writes until it ends.
@@ -60,7 +61,8 @@ impl Journal {
         let database = file::connect(&path)?;
         // `write` syncs by itself, after it has let go of the lock.
         database.execute_batch("PRAGMA synchronous = NORMAL")?;
-        Ok(Self { database, path, identity })
+        let log_identity = Identity::at(&database::beside(&path, "-wal"));
+        Ok(Self { database, path, identity, log_identity })
     }
 
     /// The file, with links resolved.
@@ -73,23 +75,38 @@ impl Journal {
         database::beside(journal, "-markers")
     }
 
-    /// Else a long-lived process would go on with a file that was deleted or replaced.
-    fn follow_path(&mut self) -> Result<()> {
-        if !self.identity.is_at(&self.path) {
-            *self = Self::open(&self.path)?;
+    /// Whether the file at our path is still the one that we have open.
+    fn is_in_place(&self) -> bool {
+        Identity::at(&self.path).as_ref() == Some(&self.identity)
+    }
+
+    /// Else a long-lived process would go on with a file that was moved, deleted or replaced.
+    fn follow_path(&mut self, may_create: bool) -> Result<()> {
+        if self.is_in_place() {
+            return Ok(());
         }
+        // A journal that was moved left its latest mail behind in the log, unless a successor has that.
+        let is_gone = !self.path.exists();
+        if is_gone || Identity::at(&database::beside(&self.path, "-wal")) != self.log_identity {
+            self.database.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?;
+        }
+        if is_gone && !may_create {
+            return Err(file::unavailable(&self.path, "it has been moved or deleted")
+                .with_hint("put it back, or send mail to start a new one"));
+        }
+        *self = Self::open(&self.path)?;
         Ok(())
     }
 
     fn reading<T>(&mut self, read: impl FnOnce(&Connection) -> Result<T>) -> Result<T> {
-        self.follow_path()?;
+        self.follow_path(false)?;
         read(&*self.database.transaction()?)
     }
 
     /// Commits, tells the recipients, and only then waits for the disk. So neither a watcher nor
     /// the next writer waits with it, and still nothing is acknowledged before it is safe.
     fn write<T>(&mut self, change: impl FnOnce(&mut Writing<'_>) -> Result<T>) -> Result<T> {
-        self.follow_path()?;
+        self.follow_path(true)?;
         let database = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let mut writing = Writing { database, now: Timestamp::now(), recipients: Vec::new() };
         let outcome = change(&mut writing)?;

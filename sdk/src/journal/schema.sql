@@ -37,8 +37,9 @@ CREATE TABLE tasks (
     offered_by TEXT,
     offered_to TEXT
 ) STRICT;
--- Finished tasks drop out of this and of held_paths, so they slow nothing down.
-CREATE INDEX unfinished ON tasks (title) WHERE state IN ('open', 'claimed', 'done');
+-- Finished tasks drop out of these and of held_paths, so they slow nothing down.
+CREATE INDEX unfinished ON tasks (number) WHERE state IN ('open', 'claimed', 'done');
+CREATE INDEX unfinished_titles ON tasks (title) WHERE state IN ('open', 'claimed', 'done');
 
 CREATE TABLE held_paths (path TEXT, task TEXT, PRIMARY KEY (path, task)) STRICT, WITHOUT ROWID;
 

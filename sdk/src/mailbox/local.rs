@@ -40,7 +40,13 @@ impl Local {
     }
 
     pub(super) async fn peek(&self, agent: &AgentName) -> Result<Reading> {
-        self.with(agent, Journal::peek).await
+        // A reader of an open journal waits for no writer, and takes less time than waking a thread.
+        let at_once =
+            self.journal.try_lock().ok().and_then(|open| open.as_ref()?.peek_in_place(agent));
+        match at_once {
+            Some(reading) => reading,
+            None => self.with(agent, Journal::peek).await,
+        }
     }
 
     pub(super) async fn send(&self, agent: &AgentName, letter: Letter) -> Result<String> {

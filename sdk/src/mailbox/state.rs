@@ -55,8 +55,8 @@ impl StateFolder {
         Self { common: own.clone(), own }
     }
 
-    /// Names the folder that all of one user's watchers have in common. A pause there holds for
-    /// them all, and they share out a relay's few connections through it.
+    /// Names the folder that all of one user's watchers have in common. Pauses are kept there,
+    /// for them all, and they share out a relay's few connections through it.
     #[must_use]
     pub fn in_common(self, folder: impl Into<PathBuf>) -> Self {
         Self { common: folder.into(), ..self }
@@ -67,11 +67,13 @@ impl StateFolder {
     /// # Errors
     /// [`Code::WriteFailed`] or [`Code::NewerFormat`].
     pub fn pause(&self, mailbox: &Mailbox, pause: Pause) -> Result<()> {
+        self.paused(mailbox, Timestamp::now())?;
         let [own, common] = self.pause_files(mailbox);
-        PAUSE.load::<Pause>(&own)?;
-        private_file::make_folder(&self.own)?;
-        private_file::replace(&own, json::pretty(&PAUSE.tagged(&pause)).as_bytes())?;
-        if own == common { Ok(()) } else { remove(&common) }
+        let path = match private_file::make_folder(&self.common) {
+            Ok(()) => common,
+            Err(_) => private_file::make_folder(&self.own).map(|()| own)?,
+        };
+        private_file::replace(&path, json::pretty(&PAUSE.tagged(&pause)).as_bytes())
     }
 
     /// Lets wakes through again. Mail that came meanwhile is announced once.

@@ -92,8 +92,15 @@ impl Watcher {
     /// [`AlreadyWatching`](crate::Code::AlreadyWatching), [`NewerFormat`](crate::Code::NewerFormat)
     /// or [`WriteFailed`](crate::Code::WriteFailed).
     pub fn start(mailbox: Mailbox, folder: &StateFolder, options: WatchOptions) -> Result<Self> {
-        let slot = folder.claim(&mailbox, options.session.as_deref())?;
-        let slot = slot.ok_or_else(|| state::already_watched(&mailbox))?;
+        let claim = || folder.claim(&mailbox, options.session.as_deref()).transpose();
+        // `once` holds the lock for a moment.
+        let slot = claim().or_else(|| {
+            (0..10).find_map(|_| {
+                std::thread::sleep(Duration::from_millis(10));
+                claim()
+            })
+        });
+        let slot = slot.ok_or_else(|| state::already_watched(&mailbox))??;
         let rule = slot.load()?;
         Ok(Self {
             pause_files: folder.pause_files(&mailbox),

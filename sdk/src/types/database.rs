@@ -28,10 +28,9 @@ pub(crate) fn create(path: &Path, fill: impl FnOnce(&Connection) -> Result<()>) 
     if path.symlink_metadata().is_ok() {
         return Ok(());
     }
-    // A deleted database can leave its log behind, which would be replayed into this one.
-    for suffix in ["-wal", "-shm"] {
-        let _ = fs::remove_file(beside(path, suffix));
-    }
+    // A database that was moved or deleted can leave its log, which would be replayed into this one.
+    let _ = fs::rename(beside(path, "-wal"), beside(path, "-wal.orphan"));
+    let _ = fs::remove_file(beside(path, "-shm"));
     // Our handle is closed first: closing it later would drop SQLite's locks with it.
     let draft = private_file::temporary_beside(path).map_err(failed)?.into_temp_path();
     let database = open(&draft)?;
@@ -73,9 +72,10 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
                 (Code::WriteLocked, "try again, or end the process that holds it")
             }
-            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => {
-                (Code::DatabaseDamaged, "check the path, or put a backup in its place")
-            }
+            Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => (
+                Code::DatabaseDamaged,
+                "check the path, or go back to a backup: for a journal, with `connect mail restore`",
+            ),
             _ => (Code::DatabaseFailed, "check that its folder is yours and has free space"),
         };
         Self::new(code, format_args!("cannot use the database: {cause}"), hint)

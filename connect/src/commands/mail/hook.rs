@@ -71,7 +71,7 @@ impl MailHook {
         match route {
             MailRoute::Rewake => {
                 let woken = watch::until_ended(start(mailbox)?, host, async |watcher| {
-                    watch::next_wake(watcher).await?;
+                    watch::next_wake(watcher, true).await?;
                     output::message(&format!("{notice}\n"));
                     watcher.announced().inspect_err(output::warning).or(Ok(()))
                 })?;

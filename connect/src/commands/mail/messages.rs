@@ -78,7 +78,10 @@ fn markdown(page: &shapes::Page) -> String {
         page.notice
     );
     if page.has_more {
-        text += "More may be waiting: mark these done, and read again.\n";
+        text += match page.filter {
+            Status::Pending => "More is waiting: mark these done, and read again.\n",
+            _ => "There is older mail; --limit shows more.\n",
+        };
     }
     for Message { id, from_agent, priority, created_at, resolved_at, content, .. } in &page.messages
     {

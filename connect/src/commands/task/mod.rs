@@ -194,7 +194,7 @@ impl Board {
 
 impl Lease {
     fn of(self, action: Action) -> Change {
-        Change { lease: self.lease.unwrap_or(Change::USUAL_LEASE), ..action.into() }
+        Change { lease: self.lease, ..action.into() }
     }
 }
 

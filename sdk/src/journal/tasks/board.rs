@@ -11,8 +11,8 @@ const SELECT: &str = "SELECT id, title, state, author, created_at, paths,
     (SELECT json_group_array(needed) FROM task_needs CROSS JOIN tasks AS other ON other.id = needed
      WHERE task = tasks.id AND other.state != 'accepted'),
     holder, lease_until, offered_by, offered_to FROM tasks";
-/// Worded as the index is, so that SQLite can use it.
-const UNFINISHED: &str = "INDEXED BY unfinished WHERE state IN ('open', 'claimed', 'done')";
+/// Worded as the indexes are, so that SQLite can use them.
+const UNFINISHED: &str = "WHERE state IN ('open', 'claimed', 'done')";
 
 impl Journal {
     /// One task.
@@ -28,7 +28,16 @@ impl Journal {
     /// # Errors
     /// The database's.
     pub fn unfinished_tasks(&mut self) -> Result<Vec<Task>> {
-        self.reading(|database| tasks(database, &format!("{UNFINISHED} ORDER BY number"), []))
+        self.unfinished_page(0, u32::MAX)
+    }
+
+    /// At most `limit` of those, after the first `skip`.
+    ///
+    /// # Errors
+    /// The database's.
+    pub fn unfinished_page(&mut self, skip: u32, limit: u32) -> Result<Vec<Task>> {
+        let which = format!("INDEXED BY unfinished {UNFINISHED} ORDER BY number LIMIT ? OFFSET ?");
+        self.reading(|database| tasks(database, &which, [limit, skip]))
     }
 
     /// The latest `limit` tasks in any state, oldest first.
@@ -55,7 +64,7 @@ pub(super) fn task(database: &Connection, id: &TaskId, now: Timestamp) -> Result
 }
 
 pub(super) fn unfinished_with_title(database: &Connection, title: &str) -> Result<Vec<Task>> {
-    tasks(database, &format!("{UNFINISHED} AND title = ?"), [title])
+    tasks(database, &format!("INDEXED BY unfinished_titles {UNFINISHED} AND title = ?"), [title])
 }
 
 fn tasks(database: &Connection, which: &str, values: impl rusqlite::Params) -> Result<Vec<Task>> {

@@ -1,13 +1,16 @@
 //! The checks that look beyond one task: at the paths that others hold, and at dependencies.
 
+use std::collections::BTreeMap;
+
 use rusqlite::{OptionalExtension, params};
 
 use super::{State, Task, TaskId, board, request::within_list_limit, transition::wrong_state};
-use crate::{Code, Error, Result, journal::Writing, mail::AgentName};
+use crate::{Code, Error, Result, journal::Writing};
 
 impl Writing<'_> {
     /// Holds the task's paths, if its dependencies are accepted and no live claim overlaps them.
-    pub(super) fn hold(&self, task: &Task) -> Result<()> {
+    /// Gives the expired claims that do.
+    pub(super) fn hold(&self, task: &Task) -> Result<Vec<Task>> {
         if !task.blocked_by.is_empty() {
             let ids = task.blocked_by.iter().map(TaskId::to_string).collect::<Vec<_>>().join(", ");
             let message =
@@ -15,33 +18,35 @@ impl Writing<'_> {
             return Err(Error::new(Code::TaskBlocked, message, "finish and review those first"));
         }
         let mut overlapping = self.database.prepare_cached(
-            "SELECT id, holder FROM held_paths CROSS JOIN tasks ON id = task
-             WHERE path BETWEEN ?1 AND ?2 AND task != ?3 AND lease_until > ?4 LIMIT 1",
+            "SELECT task FROM held_paths WHERE path BETWEEN ?1 AND ?2 AND task != ?3",
         )?;
+        let mut lapsed = BTreeMap::new();
         for path in &task.paths {
             let key = path.key();
             let above = key.match_indices('/').map(|(at, _)| (&key[..=at], key[..=at].to_owned()));
             let below = (key.as_str(), format!("{key}{}", char::MAX));
             for (first, last) in above.chain([below]) {
-                let found = overlapping.query_row(params![first, last, task.id, self.now], |row| {
-                    <(TaskId, AgentName)>::try_from(row)
-                });
-                if let Some((other, holder)) = found.optional()? {
-                    let message = format_args!(
-                        "the path {path} overlaps {other}, which {holder} has claimed"
-                    );
-                    return Err(Error::new(
-                        Code::PathsOverlap,
-                        message,
-                        "wait for that claim to end, or choose another task",
-                    ));
+                for id in overlapping.query_map(params![first, last, task.id], |row| row.get(0))? {
+                    let other = board::task(&self.database, &id?, self.now)?;
+                    if let Some(holder) = other.holder.as_ref().filter(|_| !other.is_expired) {
+                        let message = format_args!(
+                            "the path {path} overlaps {}, which {holder} has claimed",
+                            other.id
+                        );
+                        return Err(Error::new(
+                            Code::PathsOverlap,
+                            message,
+                            "wait for that claim to end, or choose another task",
+                        ));
+                    }
+                    lapsed.insert(other.id, other);
                 }
             }
             self.database
                 .prepare_cached("INSERT OR IGNORE INTO held_paths VALUES (?, ?)")?
                 .execute(params![key, task.id])?;
         }
-        Ok(())
+        Ok(lapsed.into_values().collect())
     }
 
     pub(super) fn let_go(&self, task: &Task) -> Result<()> {

@@ -65,9 +65,9 @@ impl FromStr for TaskPath {
 
 /// With `/` for `\`. What is refused here would else overlap nothing, and so guard nothing.
 fn checked(text: &str) -> Result<String> {
-    let (fault, hint) = if text.contains(['*', '?']) {
+    let (fault, hint) = if text.contains(['*', '?']) || (text.contains('{') && text.contains(',')) {
         ("a path is a pattern".to_owned(), "name the files, or their folder")
-    } else if text.starts_with("~/") || text.get(1..3) == Some(":\\") && cfg!(unix) {
+    } else if text == "~" || text.starts_with("~/") || text.get(1..3) == Some(":\\") && cfg!(unix) {
         return Err(outside());
     } else if text.trim() != text || text.is_empty() || text.contains(char::is_control) {
         (

@@ -64,8 +64,9 @@ pub struct Change {
     pub text: Option<String>,
     /// Who a report, finished work or an offer is for.
     pub to: Option<AgentName>,
-    /// How long a claim lasts: at most a day.
-    pub lease: Duration,
+    /// How long a claim lasts: at most a day. Without one it is [`Change::USUAL_LEASE`], and a
+    /// renewal never shortens it.
+    pub lease: Option<Duration>,
     /// The tasks to wait for.
     pub after: Vec<TaskId>,
 }
@@ -83,7 +84,7 @@ impl NewTask {
         self.paths.dedup();
         self.after.sort();
         self.after.dedup();
-        if text::is_blank(&self.title) || self.title.contains(char::is_control) {
+        if text::is_blank(&self.title) || self.title.contains(breaks_a_line) {
             return Err(invalid(
                 "the title is empty, or is not one line of text",
                 "put details in a report",
@@ -99,7 +100,7 @@ impl NewTask {
 
 impl From<Action> for Change {
     fn from(action: Action) -> Self {
-        Self { action, text: None, to: None, lease: Self::USUAL_LEASE, after: Vec::new() }
+        Self { action, text: None, to: None, lease: None, after: Vec::new() }
     }
 }
 
@@ -124,13 +125,21 @@ impl Change {
             _ if self.text.as_ref().is_some_and(|text| text.len() > Self::MAX_TEXT_BYTES) => {
                 ("the text is over 16384 bytes", "put it in a file, and give the path")
             }
-            _ if self.lease < Duration::from_millis(1) || self.lease > LONGEST_LEASE => {
+            _ if self
+                .lease
+                .is_some_and(|lease| lease.as_millis() == 0 || lease > LONGEST_LEASE) =>
+            {
                 ("a lease is from 1 ms to 24 hours", "take a shorter one, and renew it")
             }
             _ => return within_list_limit(self.after.len()).map(|()| self),
         };
         Err(invalid(fault, hint))
     }
+}
+
+/// Also what would turn the rest of a line on the board around.
+fn breaks_a_line(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 pub(super) fn within_list_limit(count: usize) -> Result<()> {

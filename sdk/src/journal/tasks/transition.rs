@@ -1,6 +1,6 @@
 //! What an action makes of a task. Pure; the checks that look at other tasks are in `guards`.
 
-use super::{Action, Change, EventKind, State, Task, request::invalid};
+use super::{Action, Change, EventKind, State, Task, TaskEvent, request::invalid};
 use crate::{Code, Error, Result, Timestamp, mail::AgentName};
 
 /// What a change is logged as, and who is told of it.
@@ -10,7 +10,7 @@ pub(super) struct Request<'a> {
     pub(super) agent: &'a AgentName,
     pub(super) change: &'a Change,
     /// The last thing that this agent did to the task, reports aside.
-    pub(super) last_own: Option<EventKind>,
+    pub(super) last_own: Option<TaskEvent>,
     pub(super) now: Timestamp,
 }
 
@@ -19,20 +19,27 @@ impl Request<'_> {
     pub(super) fn is_repeat(&self, task: &Task) -> bool {
         let is_holder = task.holder.as_ref() == Some(self.agent);
         let is_offered = task.offered_to.as_ref() == Some(self.agent);
-        let did = |kind| self.last_own == Some(kind);
+        let did = |kind| self.last_own.as_ref().is_some_and(|last| last.kind == kind);
+        // A request with a new recipient or new words is someone putting the first one right.
+        let Change { to, text, .. } = self.change;
+        let says_nothing_new = self.last_own.as_ref().is_some_and(|last| {
+            (to.is_none() || *to == last.to) && (text.is_none() || *text == last.text)
+        });
         match self.change.action {
             Action::Claim | Action::TakeOver => {
                 is_holder && task.state == State::Claimed && !task.is_expired
             }
             Action::Release => !is_holder && did(EventKind::Released),
-            Action::Done => is_holder && task.state != State::Claimed,
+            Action::Done => is_holder && task.state != State::Claimed && says_nothing_new,
             Action::Accept => did(EventKind::Accepted),
-            Action::Reject => task.state != State::Done && did(EventKind::Rejected),
+            Action::Reject => {
+                matches!(task.state, State::Open | State::Claimed) && did(EventKind::Rejected)
+            }
             Action::Offer => {
                 let is_waiting = task.offered_by.as_ref() == Some(self.agent)
                     && task.offered_to == self.change.to;
-                is_waiting
-                    || (did(EventKind::Offered) && !is_holder && task.holder == self.change.to)
+                (is_waiting && (text.is_none() || says_nothing_new))
+                    || (did(EventKind::Offered) && !is_holder && task.holder == *to)
             }
             Action::AcceptOffer => !is_offered && is_holder && did(EventKind::OfferAccepted),
             Action::DeclineOffer => !is_offered && did(EventKind::OfferDeclined),
@@ -59,7 +66,8 @@ impl Request<'_> {
             }
             Action::Renew => {
                 self.require_own(task)?;
-                task.lease_until = Some(self.now + self.change.lease);
+                let at_least = task.lease_until.filter(|_| self.change.lease.is_none());
+                task.lease_until = at_least.max(Some(self.lease_end()));
                 (EventKind::Renewed, None)
             }
             Action::Release => {
@@ -68,6 +76,9 @@ impl Request<'_> {
                 (EventKind::Released, None)
             }
             Action::Report => (EventKind::Reported, to),
+            Action::Done if task.state == State::Done && holder.as_ref() == Some(self.agent) => {
+                (EventKind::Done, to)
+            }
             Action::Done => {
                 self.require_own(task)?;
                 self.move_to(task, State::Done);
@@ -88,6 +99,14 @@ impl Request<'_> {
             }
             Action::Offer => {
                 self.require_free_or_own(task)?;
+                if let Some(other) = offerer.filter(|other| other != self.agent) {
+                    let message = format_args!("{other} has already offered {}", task.id);
+                    return Err(Error::new(
+                        Code::WrongTaskState,
+                        message,
+                        "wait for the answer, or claim it",
+                    ));
+                }
                 (task.offered_by, task.offered_to) = (Some(self.agent.clone()), to.clone());
                 (EventKind::Offered, to)
             }
@@ -115,11 +134,15 @@ impl Request<'_> {
         })
     }
 
+    fn lease_end(&self) -> Timestamp {
+        self.now + self.change.lease.unwrap_or(Change::USUAL_LEASE)
+    }
+
     /// Any move voids an offer: it was an offer of the task as it stood.
     fn move_to(&self, task: &mut Task, state: State) {
         task.state = state;
         (task.offered_by, task.offered_to) = (None, None);
-        task.lease_until = (state == State::Claimed).then(|| self.now + self.change.lease);
+        task.lease_until = (state == State::Claimed).then(|| self.lease_end());
         match state {
             State::Claimed => task.holder = Some(self.agent.clone()),
             State::Open | State::Cancelled => task.holder = None,

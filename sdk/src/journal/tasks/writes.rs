@@ -71,7 +71,7 @@ impl Writing<'_> {
 
     fn change_task(&mut self, agent: &AgentName, id: &TaskId, change: &Change) -> Result<bool> {
         let mut task = board::task(&self.database, id, self.now)?;
-        let last_own = log::latest(&self.database, *id, Some(agent))?.map(|event| event.kind);
+        let last_own = log::latest(&self.database, *id, Some(agent))?;
         let request = Request { agent, change, last_own, now: self.now };
         // The same words after anything else has happened are a new report.
         let is_repeated_report = change.action == Action::Report
@@ -83,13 +83,28 @@ impl Writing<'_> {
             return Ok(false);
         }
 
+        let offerer = task.offered_by.clone();
         let (kind, to) = request.apply(&mut task)?;
         match kind {
             // A renewal too: while a lease was out, another claim may have taken its paths.
             EventKind::Claimed
             | EventKind::TakenOver
             | EventKind::Renewed
-            | EventKind::OfferAccepted => self.hold(&task)?,
+            | EventKind::OfferAccepted => {
+                for lapsed in self.hold(&task)? {
+                    self.let_go(&lapsed)?;
+                    let news = format!(
+                        "{agent} has claimed some of its paths for {id}, since your lease had expired"
+                    );
+                    self.tell(
+                        agent,
+                        lapsed.holder.as_ref().filter(|holder| *holder != agent),
+                        &lapsed,
+                        &news,
+                        None,
+                    )?;
+                }
+            }
             EventKind::Depended => self.add_dependencies(*id, &change.after)?,
             EventKind::Cancelled => self.require_no_dependents(*id)?,
             _ => {}
@@ -101,15 +116,44 @@ impl Writing<'_> {
             .prepare_cached("UPDATE tasks SET state = ?, holder = ?, lease_until = ?, offered_by = ?, offered_to = ? WHERE id = ?")?
             .execute(params![task.state, task.holder, task.lease_until, task.offered_by, task.offered_to, id])?;
         self.record(*id, kind, agent, to.as_ref(), change.text.as_deref())?;
-        if let Some(to) = to {
-            self.deliver(agent, &Letter::new(to, mail_text(&task, kind, agent, change))?)?;
-        }
+        self.tell(
+            agent,
+            to.as_ref(),
+            &task,
+            &format!("{agent} {}", news(kind)),
+            change.text.as_deref(),
+        )?;
+        // Else they would wait for an answer that cannot come.
+        let let_down = offerer.filter(|offerer| {
+            task.offered_by.is_none() && offerer != agent && Some(offerer) != to.as_ref()
+        });
+        self.tell(
+            agent,
+            let_down.as_ref(),
+            &task,
+            &format!("your offer has lapsed, since it is now {}", task.state),
+            None,
+        )?;
         Ok(true)
+    }
+
+    fn tell(
+        &mut self,
+        from: &AgentName,
+        to: Option<&AgentName>,
+        task: &Task,
+        news: &str,
+        words: Option<&str>,
+    ) -> Result<()> {
+        let Some(to) = to else { return Ok(()) };
+        let words = words.map(|text| format!("\n{text}")).unwrap_or_default();
+        let text = format!("Task {}: {news}.\nTitle: {}\n{words}", task.id, task.title);
+        self.deliver(from, &Letter::new(to.clone(), text)?).map(drop)
     }
 }
 
-fn mail_text(task: &Task, kind: EventKind, agent: &AgentName, change: &Change) -> String {
-    let news = match kind {
+fn news(kind: EventKind) -> &'static str {
+    match kind {
         EventKind::Offered => "offers it to you; accept or decline the offer",
         EventKind::OfferAccepted => "accepted your offer, and now holds it",
         EventKind::OfferDeclined => "declined your offer",
@@ -119,7 +163,5 @@ fn mail_text(task: &Task, kind: EventKind, agent: &AgentName, change: &Change) -
         EventKind::TakenOver => "took it over, since your lease had expired",
         EventKind::Cancelled => "cancelled it, since your lease had expired",
         _ => "reports on it",
-    };
-    let words = change.text.as_deref().map(|text| format!("\n{text}")).unwrap_or_default();
-    format!("Task {}: {agent} {news}.\nTitle: {}\n{words}", task.id, task.title)
+    }
 }
