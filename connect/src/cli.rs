@@ -1,12 +1,12 @@
 //! The table of commands.
 
 use agenttool_sdk::{Result, notes::Writable};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     commands::{
-        bindings, capsule, context, demo, grant, history, hook, hosted, install, keys, login, mail,
-        notes, plans, records, register, save, slot, task, thread, wake, watch, wrap,
+        bindings, capsule, completions, context, demo, grant, history, hook, hosted, install, keys,
+        login, mail, notes, plans, records, register, save, slot, task, thread, wake, watch, wrap,
     },
     doctor, mcp,
     output::Done,
@@ -107,17 +107,11 @@ enum Command {
     Records(records::RecordsCommand),
     /// Run the whole job against a stand-in service on this machine
     Demo(demo::Demo),
+    /// Print a completion script for a shell
+    Completions(completions::Completions),
 }
 
 impl Cli {
-    /// The hook that a host's entry runs, if it is a mail hook.
-    pub(crate) fn into_mail_hook(self) -> Option<mail::hook::MailHook> {
-        match self.command? {
-            Command::Mail(mail::MailCommand::Hook(hook)) => Some(hook),
-            _ => None,
-        }
-    }
-
     pub(crate) fn run(self) -> Result<Done> {
         let Some(command) = self.command else { return self.context.run().map(Done::from) };
         match command {
@@ -153,6 +147,7 @@ impl Cli {
             Command::Task(command) => command.run(),
             Command::Records(command) => command.run(),
             Command::Demo(command) => command.run(),
+            Command::Completions(command) => Ok(command.run(Self::command())),
             Command::Watch(command) => return command.run(),
             Command::Mail(command) => return command.run(),
         }

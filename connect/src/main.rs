@@ -1,12 +1,14 @@
 //! `connect` hands a coding agent its context: arguments in, one SDK call, output out.
 
 mod account;
+mod arguments;
 mod bindings;
 mod cli;
 mod commands;
 mod delivery;
 mod doctor;
 mod git;
+mod help;
 mod hints;
 mod hosts;
 mod input;
@@ -18,6 +20,7 @@ mod prompt;
 mod remote;
 mod runtime;
 mod scope;
+mod secret_store;
 mod tasks;
 mod usage;
 
@@ -26,9 +29,9 @@ use std::process::ExitCode;
 use agenttool_sdk::Result;
 
 use crate::{
+    arguments::Invocation,
     commands::{context::Print, hook::Hook},
     output::Done,
-    usage::Invocation,
 };
 
 fn main() -> ExitCode {
@@ -47,9 +50,11 @@ fn run(arguments: &[std::ffi::OsString]) -> Result<Done> {
     // These two start every session, and are worth a tenth of a millisecond.
     match arguments {
         [_, name, options @ ..] if name == "hook" => {
-            usage::parse_alone(options).map(|hook| Ok(Hook::run(hook)))
+            arguments::parse_alone(options).map(|hook| Ok(Hook::run(hook)))
         }
-        [_, options @ ..] if usage::is_bare(options) => usage::parse_alone(options).map(Print::run),
+        [_, options @ ..] if arguments::is_bare(options) => {
+            arguments::parse_alone(options).map(Print::run)
+        }
         _ => None,
     }
     .map_or_else(|| run_any(arguments), |text| text.map(Done::from))
@@ -58,7 +63,7 @@ fn run(arguments: &[std::ffi::OsString]) -> Result<Done> {
 /// Apart, so that its large stack frame is touched only when it runs.
 #[inline(never)]
 fn run_any(arguments: &[std::ffi::OsString]) -> Result<Done> {
-    match usage::parse(arguments) {
+    match arguments::parse(arguments) {
         Ok(Invocation::Help(text)) => Ok(text.into()),
         Ok(Invocation::Run(cli)) => cli.run(),
         Err(wrong) => commands::hook::after_wrong_usage(arguments, &wrong)

@@ -5,7 +5,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(crate) use agenttool_sdk::private_file::make_folder as make_private_folder;
 use agenttool_sdk::{Code, Error, Result, private_file};
 use etcetera::BaseStrategy;
 

@@ -402,3 +402,39 @@ fn a_project_keeps_to_the_key_that_it_registered() {
         "value"
     );
 }
+
+#[test]
+fn a_stored_key_is_erased_only_when_that_is_asked_for() {
+    let (machine, sandbox) = (Machine::new(), Sandbox::start().unwrap());
+    let bearer = sandbox.bearer();
+    let log_in = || machine.ok(machine.at(&sandbox, "login").input(bearer.expose_secret()));
+    log_in();
+    machine.user.repository("app/vendor/inner");
+    let before = machine.user.files();
+    machine.connect("bindings remove").fails(1, "binding_mismatch");
+    machine.connect("logout").at("vendor/inner").fails(1, "binding_mismatch");
+    let passing =
+        machine.at(&sandbox, "login --credential-env KEY").env("KEY", bearer.expose_secret());
+    passing.fails(1, "binding_mismatch");
+    assert_eq!(machine.user.files(), before);
+
+    assert_eq!(machine.json(machine.connect("logout").at("vendor"))["logged_out"], true);
+    log_in();
+    let sealed = machine.user.read(SEALED_FILE);
+    machine.ok(machine.connect("bindings remove --logout"));
+    assert!(machine.user.read(SEALED_FILE).len() < sealed.len());
+}
+
+#[test]
+fn a_phrase_is_removed_only_by_its_public_key() {
+    let machine = Machine::new();
+    let import = |phrase| machine.sealed("keys import --phrase-stdin").input(phrase);
+    let public =
+        machine.json(import(OTHER_PHRASE))["signing_public_key"].as_str().unwrap().to_owned();
+    import(PHRASE).fails(1, "key_exists");
+    assert_has(&machine.sealed("keys remove").fails(2, "INVALID_OPTION"), &[&public]);
+    machine.ok(machine.sealed(&format!("keys remove --confirm {public}")));
+    machine.ok(import(PHRASE));
+    machine.sealed(&format!("keys remove --confirm {public}")).fails(2, "INVALID_OPTION");
+    machine.assert_kept_secrets();
+}

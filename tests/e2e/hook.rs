@@ -237,3 +237,13 @@ fn the_users_codex_hook_speaks_until_the_projects_is_trusted() {
     user.connect("hook --harness codex").at("app").ok();
     assert_eq!(injected(&users()), "");
 }
+
+#[test]
+fn an_odd_member_of_the_payload_does_not_hide_the_project() {
+    let user = User::with_project("codex");
+    user.connect("handoff --append").at("app").input("Next: migrate.").ok();
+    let payload =
+        json!({ "cwd": user.path("app"), "status": 5, "session_id": [], "workspace_roots": 1 });
+    let envelope = user.connect("hook --harness codex").input(payload.to_string()).json();
+    assert_has(injected(&envelope), &["Next: migrate."]);
+}

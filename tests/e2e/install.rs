@@ -246,6 +246,36 @@ fn a_dry_run_shows_the_diff_and_no_key() {
     );
     assert_lacks(&diff, "hunter2");
     assert_eq!(user.files(), before);
+
+    user.write("app/.codex/config.toml", "PASSWORD = 'hunter2'");
+    user.write("app/.gemini/settings.json", "{\n  \"a\": 1 // password hunter2\n}\n");
+    for host in ["codex", "gemini"] {
+        let diff = user.connect("install --dry-run --harness").arg(host).at("app").ok().stdout;
+        assert_has(&diff, &["--write"]);
+        assert_lacks(&diff, "hunter2");
+    }
+}
+
+#[test]
+fn a_file_that_was_moved_behind_a_link_loses_our_entry() {
+    let user = User::new();
+    user.connect("install --harness codex --user").ok();
+    std::fs::rename(user.path(".codex/hooks.json"), user.path("dotfile")).unwrap();
+    std::os::unix::fs::symlink("../dotfile", user.path(".codex/hooks.json")).unwrap();
+    user.connect("uninstall --harness codex --user").ok();
+    assert_eq!(user.read(".codex/hooks.json").trim(), "{}");
+}
+
+#[test]
+fn an_exclude_file_in_another_encoding_does_not_stop_an_install() {
+    let user = User::new();
+    user.repository("app");
+    user.write("app/.git/info/exclude", b"caf\xe9\n");
+    assert_has(
+        &user.connect("install --harness codex").at("app").ok().stderr,
+        &["cannot be edited"],
+    );
+    assert_eq!(std::fs::read(user.path("app/.git/info/exclude")).unwrap(), b"caf\xe9\n");
 }
 
 #[test]

@@ -69,7 +69,11 @@ fn a_secret_in_the_wrong_place_is_not_echoed() {
 #[test]
 fn help_and_version_go_to_stdout() {
     let user = User::new();
-    assert_has(&user.connect("--help").ok().stdout, &["init", "demo", "--origin"]);
+    assert_has(
+        &user.connect("--help").ok().stdout,
+        &["Notes:", "$ connect init", "Other agents:", "demo", "--origin"],
+    );
+    assert_has(&user.connect("watch --help").ok().stdout, &["--once", "Example:"]);
     assert_has(&user.connect("render -h").ok().stdout, &["Print the local notes", "--dir"]);
     assert_has(&user.connect("--version").ok().stdout, &[env!("CARGO_PKG_VERSION")]);
 }
@@ -83,4 +87,25 @@ fn a_closed_pipe_is_not_an_error() {
     run.command.stdout(writer);
     let outcome = Outcome::of(run.spawn());
     assert_eq!((outcome.exit, outcome.stderr.as_str()), (Some(0), ""));
+}
+
+#[test]
+fn bash_completes_commands_flags_and_values() {
+    let user = User::new();
+    user.write("completions", user.connect("completions bash").ok().stdout);
+    for (typed, offered) in [
+        ("rec", "recover records"),
+        ("task cl", "claim"),
+        ("mail send --pri", "--priority"),
+        ("install --harness c", "claude-code codex cursor"),
+    ] {
+        let script = format!(
+            "source completions; COMP_WORDS=(connect {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+             _connect connect ${{COMP_WORDS[-1]}} ${{COMP_WORDS[-2]}}; echo ${{COMPREPLY[*]}}"
+        );
+        assert_eq!(user.run("bash").arg("-c").arg(script).ok().stdout.trim(), offered);
+    }
+    for shell in ["zsh", "fish", "powershell", "elvish"] {
+        assert_has(&user.connect("completions").arg(shell).ok().stdout, &["wake-on-mail"]);
+    }
 }

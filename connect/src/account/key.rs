@@ -3,19 +3,24 @@
 use std::io::{self, IsTerminal};
 
 use agenttool_sdk::{
-    Code, Digest, Error, ExposeSecret, FileLock, Result, SecretString,
+    Code, Error, ExposeSecret, FileLock, Result, SecretString,
     keys::{Phrase, PublicKey, Seed},
+    private_file,
     secrets::SecretName,
+    versioned::Format,
 };
 use clap::Args;
 use secrecy::zeroize::Zeroizing;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::store::{StoreArgs, StorePlace, patience};
-use crate::{output, places, prompt, usage};
+use crate::{
+    output, places, prompt,
+    secret_store::{StoreArgs, StorePlace, patience},
+    usage,
+};
 
-const FORMAT: &str = "agenttool-connect-key/v1";
+const FORMAT: Format = Format::new("agenttool-connect-key", 1);
 
 #[derive(Clone, Debug, Args)]
 #[command(next_help_heading = "Key")]
@@ -45,7 +50,6 @@ pub(crate) struct Key {
 /// The public key tells a wrong passphrase, which would otherwise just give another identity.
 #[derive(Deserialize)]
 struct Stored {
-    format: String,
     phrase: SecretString,
     has_passphrase: bool,
     signing_public_key: PublicKey,
@@ -150,12 +154,12 @@ impl KeyArgs {
     /// Stores the key and reads it back. Storing the same key again changes nothing.
     pub(crate) fn save(&self, key: &Key) -> Result<()> {
         // A keyring cannot refuse to overwrite, so two of us must not both find the name free.
-        places::make_private_folder(&places::data()?)?;
+        private_file::make_folder(&places::data()?)?;
         let (store, public) = (self.place()?.open()?, key.seed.signing_key().public());
         let _lock = FileLock::acquire(places::data()?.join(".keys.lock"))?;
         if self.stored()?.is_none() {
             let phrase = key.phrase.to_secret();
-            let public_part = json!({ "format": FORMAT, "has_passphrase": key.has_passphrase, "signing_public_key": public }).to_string();
+            let public_part = json!({ "format": FORMAT.to_string(), "has_passphrase": key.has_passphrase, "signing_public_key": public }).to_string();
             // By hand, so that the words pass through no buffer that is not wiped. They need no escaping.
             let record =
                 [r#"{"phrase":""#, phrase.expose_secret(), "\",", &public_part[1..]].concat();
@@ -173,20 +177,30 @@ impl KeyArgs {
         else {
             return Ok(None);
         };
-        let stored = serde_json::from_str(text.expose_secret())
-            .ok()
-            .filter(|stored: &Stored| stored.format == FORMAT);
+        let name = format!("the key `{}`", self.name());
+        let is_ours = FORMAT.is_of(text.expose_secret(), &name)?;
+        let stored = serde_json::from_str(text.expose_secret()).ok().filter(|_| is_ours);
         stored.map(Some).ok_or_else(|| {
-            let message = format_args!(
-                "the key `{}` is not in a format that this release reads",
-                self.name()
-            );
             Error::new(
-                Code::NewerFormat,
-                message,
-                "upgrade connect, or use another name with --key",
+                Code::KeyUnavailable,
+                format_args!("{name} is damaged"),
+                "import its phrase under another name, with --key",
             )
         })
+    }
+
+    /// Erases the stored phrase, for someone who shows which key they mean.
+    pub(crate) fn remove(&self, confirmation: Option<PublicKey>) -> Result<()> {
+        let public = self.stored()?.ok_or_else(|| self.absent())?.signing_public_key;
+        if confirmation != Some(public) {
+            let message =
+                format!("removing the key `{}` cannot be undone without its phrase", self.name());
+            return Err(usage::conflict(
+                &message,
+                &format!("if you are sure, add --confirm {public}"),
+            ));
+        }
+        self.place()?.open()?.delete(&SecretName::key(&self.name()), patience())
     }
 
     fn derive(&self, phrase: Phrase, must_ask: bool, is_new: bool) -> Result<Key> {
@@ -224,7 +238,11 @@ impl KeyArgs {
             "another key named `{}` is stored, and a key is never overwritten",
             self.name()
         );
-        Error::new(Code::KeyExists, message, "choose another name with --key")
+        Error::new(
+            Code::KeyExists,
+            message,
+            "choose another name with --key, or run `connect keys remove`",
+        )
     }
 }
 
@@ -255,8 +273,8 @@ pub(crate) fn sheet(phrase: &Phrase) -> Zeroizing<String> {
 fn confirm(phrase: &Phrase) -> Result<()> {
     let words: Vec<_> = phrase.words().collect();
     // One from each third, at places that reveal nothing of the words.
-    let dice = Digest::of(agenttool_sdk::KeyId::random().to_string());
-    let places = [0, 1, 2].map(|third| third * 8 + usize::from(dice.as_bytes()[third]) % 8);
+    let dice = agenttool_sdk::random_bytes::<3>();
+    let places = [0, 1, 2].map(|third| third * 8 + usize::from(dice[third]) % 8);
     let page = Zeroizing::new(["Your recovery phrase. Whoever has it has your identity, and nothing else can bring that back.\n\n", &sheet(phrase), "\n"].concat());
     for _ in 0..3 {
         prompt::show_until_enter(&page, "Write it down, then press Enter. ")?;

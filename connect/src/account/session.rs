@@ -8,13 +8,12 @@ use agenttool_sdk::{
 };
 use serde_json::json;
 
-use super::store::{StorePlace, patience};
 use crate::{
-    bindings::{Binding, BindingsFile},
-    commands::install::{make_folders, project_to_bind},
+    bindings::{Binding, BindingsFile, make_folders, project_to_bind},
     hosts::{plan::Plan, setup::Site},
     output::{self, Report},
     remote::{CredentialPlace, Remote},
+    secret_store::{StorePlace, patience},
 };
 
 /// Stores a token for one project. Bearers and grants have names of their own, so neither replaces the other.
@@ -48,7 +47,7 @@ pub(crate) fn refuse_to_replace(
         Some(Remote { target, .. }) => Err(Error::new(
             Code::BindingMismatch,
             format_args!(
-                "this project is logged in to project {} at {}, and this would lose that credential",
+                "this project is logged in to project {} at {}, and this would lose that stored credential",
                 target.subject.project_id, target.origin
             ),
             "run `connect logout` first, which removes the stored credential",
@@ -97,7 +96,7 @@ pub(crate) fn set_remote(remote: Option<Remote>) -> Result<Binding> {
             remote.as_ref().map(|remote| remote.target.subject.identity_id)
         };
         if identity(&binding.hosted) != identity(&remote) {
-            let _ = std::fs::remove_file(binding.snapshot_file());
+            binding.forget_snapshot();
         }
         binding.hosted = remote;
         make_folders(&binding)?;

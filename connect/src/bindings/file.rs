@@ -6,14 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use agenttool_sdk::{Code, Error, FileLock, Result, private_file, shell};
-use serde::Deserialize;
+use agenttool_sdk::{Code, Error, FileLock, Result, private_file, shell, versioned::Format};
 
 use super::{Binding, Bindings};
 use crate::{output, places};
 
-const FAMILY: &str = "agenttool-connect-bindings/v";
-const VERSION: u32 = 1;
+const FORMAT: Format = Format::new("agenttool-connect-bindings", 1);
 const MAX_BYTES: usize = 8 << 20;
 
 #[derive(Clone, Debug)]
@@ -21,15 +19,10 @@ pub(crate) struct BindingsFile {
     pub(crate) path: PathBuf,
 }
 
-#[derive(Deserialize)]
-struct Header {
-    format: String,
-}
-
 impl Default for Bindings {
     fn default() -> Self {
         Self {
-            format: format!("{FAMILY}{VERSION}"),
+            format: FORMAT.to_string(),
             bindings: Vec::new(),
             found_in_settings: Default::default(),
         }
@@ -63,18 +56,13 @@ impl BindingsFile {
         }
         let text =
             private_file::read_text(&self.path, MAX_BYTES).map_err(|cause| self.invalid(cause))?;
-        let parsed = serde_json::from_str::<Bindings>(&text);
-        // A later format need not parse as ours, and must still be told from damage.
-        let format = match &parsed {
-            Ok(bindings) => bindings.format.clone(),
-            Err(_) => {
-                serde_json::from_str::<Header>(&text).map_err(|cause| self.invalid(cause))?.format
+        match serde_json::from_str::<Bindings>(&text) {
+            Ok(bindings) if FORMAT.is(&bindings.format, self.path.display())? => {
+                self.checked(bindings)
             }
-        };
-        match format.strip_prefix(FAMILY).and_then(|version| version.parse::<u32>().ok()) {
-            Some(VERSION) => self.checked(parsed.map_err(|cause| self.invalid(cause))?),
-            Some(version) if version > VERSION => Err(Error::newer_format(&self.path, version)),
-            _ => Err(self.invalid("it does not have a bindings file's format id")),
+            Ok(_) => Err(self.invalid("it does not have a bindings file's format id")),
+            // A later format need not parse as ours, and must still be told from damage.
+            Err(cause) => FORMAT.is_of(&text, self.path.display()).and(Err(self.invalid(cause))),
         }
     }
 
@@ -93,7 +81,7 @@ impl BindingsFile {
 
     /// Keeps other writers out until the lock is dropped.
     fn lock(&self) -> Result<FileLock> {
-        places::make_private_folder(self.path.parent().unwrap_or(Path::new(".")))?;
+        private_file::make_folder(self.path.parent().unwrap_or(Path::new(".")))?;
         FileLock::acquire(self.path.with_file_name(".bindings.lock"))
     }
 

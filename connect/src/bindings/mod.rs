@@ -4,6 +4,7 @@
 //! steer us. They say where a credential is, and never hold one.
 
 mod file;
+mod project;
 
 use std::{
     collections::BTreeMap,
@@ -14,7 +15,10 @@ use agenttool_sdk::{Digest, Result, notes::Writable};
 use clap::ValueEnum;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::file::BindingsFile;
+pub(crate) use self::{
+    file::BindingsFile,
+    project::{is_unmade, make_folders, project_here, project_to_bind},
+};
 use crate::{
     git::Repository,
     places,
@@ -156,6 +160,11 @@ impl Binding {
 
     pub(crate) fn snapshot_file(&self) -> PathBuf {
         self.state.join("snapshot.json")
+    }
+
+    /// For when nothing would use or refresh that copy of hosted memories again.
+    pub(crate) fn forget_snapshot(&self) {
+        let _ = std::fs::remove_file(self.snapshot_file());
     }
 
     pub(crate) fn journal_file(&self) -> PathBuf {

@@ -6,10 +6,9 @@ use agenttool_sdk::{Code, Error, Result};
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::install::project_here;
 use crate::{
     account::session,
-    bindings::{Binding, Bindings, BindingsFile},
+    bindings::{Binding, Bindings, BindingsFile, project_here},
     hosts::{plan::Plan, setup::Site},
     output::{self, Report},
     places,
@@ -47,6 +46,9 @@ pub(crate) struct Move {
 pub(crate) struct Remove {
     /// The project [default: the current one]
     project: Option<PathBuf>,
+    /// Also erase its stored credential, which may be the only copy
+    #[arg(long)]
+    logout: bool,
     #[command(flatten)]
     report: Report,
 }
@@ -71,10 +73,10 @@ impl BindingsCommand {
                     )
                 }))
             }
-            Self::Remove(Remove { project, report }) => {
-                let binding = file.update(|bindings| forget(bindings, project.as_deref()))?;
-                // It is a copy of hosted memories that nothing would use or refresh again.
-                let _ = std::fs::remove_file(binding.snapshot_file());
+            Self::Remove(Remove { project, logout, report }) => {
+                let binding =
+                    file.update(|bindings| forget(bindings, project.as_deref(), logout))?;
+                binding.forget_snapshot();
                 Ok(report.text(&binding, || {
                     let (project, notes) = (binding.project.display(), binding.notes.display());
                     format!("{project} has no binding now. Its notes remain, in {notes}.\n`connect uninstall` removes a host's entries.\n")
@@ -108,13 +110,16 @@ fn take(bindings: &mut Bindings, project: &Path) -> Result<Binding> {
     })
 }
 
-fn forget(bindings: &mut Bindings, project: Option<&Path>) -> Result<Binding> {
+fn forget(bindings: &mut Bindings, project: Option<&Path>, may_log_out: bool) -> Result<Binding> {
     let project = match project {
         Some(path) => places::resolved(path)?,
         None => project_here(bindings)
             .map(|(root, binding)| binding.map_or(root, |binding| binding.project))?,
     };
     let binding = take(bindings, &project)?;
+    session::refuse_to_replace(binding.hosted.as_ref(), |_| may_log_out).map_err(|refusal| {
+        refusal.with_hint("add --logout to erase it too, or keep it with `connect bindings move`")
+    })?;
     // Nothing would lead to its stored credentials again.
     if let Some(Err(left_behind)) =
         binding.hosted.as_ref().map(|remote| session::erase(remote, None))

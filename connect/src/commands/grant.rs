@@ -11,10 +11,7 @@ use serde_json::json;
 
 use super::hosted::Common;
 use crate::{
-    account::{session, store::StoreArgs},
-    output,
-    remote::Remote,
-    runtime, scope, usage,
+    account::session, output, remote::Remote, runtime, scope, secret_store::StoreArgs, usage,
 };
 
 #[derive(Debug, Subcommand)]

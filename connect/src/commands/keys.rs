@@ -1,4 +1,4 @@
-//! `keys new`, `import`, `export`, `show`, `sign` and `verify`.
+//! `keys`.
 
 use std::{
     io::{self, IsTerminal},
@@ -32,6 +32,14 @@ pub(crate) enum KeysCommand {
     Export(WithKey),
     /// Print the public keys
     Show(WithKey),
+    /// Erase a stored phrase
+    Remove {
+        /// The key's signing public key, to show that you mean it
+        #[arg(long, value_name = "KEY")]
+        confirm: Option<PublicKey>,
+        #[command(flatten)]
+        with: WithKey,
+    },
     /// Sign a file, stdin or a digest
     Sign(Sign),
     /// Check a signature
@@ -95,6 +103,13 @@ impl KeysCommand {
             Self::New(with) => with.store(&with.key.generated()?),
             Self::Import(with) => with.store(&with.key.typed()?),
             Self::Show(with) => Ok(with.public_keys(&with.key.key()?)),
+            Self::Remove { confirm, with } => {
+                with.key.remove(confirm)?;
+                let name = with.key.name();
+                Ok(with
+                    .report
+                    .text(&json!({ "removed": name }), || format!("Removed the key `{name}`.\n")))
+            }
             Self::Export(with) => {
                 let otherwise = "run it in a terminal, with nothing redirected";
                 prompt::require_terminal("show the phrase", otherwise)?;
@@ -111,15 +126,10 @@ impl KeysCommand {
                 )
                 .map(|()| String::new())
             }
-            Self::Sign(Sign { message, with })
-                if with.key.phrase_stdin && message.file.is_none() && message.digest.is_none() =>
-            {
-                Err(usage::conflict(
-                    "stdin cannot hold both the phrase and the message",
-                    "name a file to sign",
-                ))
-            }
             Self::Sign(Sign { message, with }) => {
+                if message.file.is_none() && message.digest.is_none() {
+                    with.key.leave_stdin_alone()?;
+                }
                 let (digest, key) = (message.digest()?, with.key.key()?.seed.signing_key());
                 let signature = key.sign(&digest);
                 let signed = json!({ "signature": signature, "signing_public_key": key.public(), "digest": digest });

@@ -9,16 +9,14 @@ use clap::Args;
 use serde_json::json;
 
 use crate::{
-    account::{
-        session,
-        store::{StoreArgs, patience},
-    },
-    bindings::BindingsFile,
-    commands::install::project_here,
+    account::session,
+    bindings::{BindingsFile, project_here},
+    git::Repository,
     output::{self, Report},
-    prompt,
-    remote::{HostedArgs, Remote},
+    places, prompt,
+    remote::{CredentialPlace, HostedArgs, Remote},
     runtime,
+    secret_store::{StoreArgs, patience},
 };
 
 #[derive(Debug, Args)]
@@ -52,7 +50,13 @@ impl Login {
         let client = service.builder().credential(token.clone()).build();
         let subject = runtime::block_on(identify(&client, &token, &self.hosted.ids(), &known))?;
         session::refuse_to_replace(binding.hosted.as_ref(), |known| {
-            known.target.origin == *origin && known.target.subject.project_id == subject.project_id
+            // A variable or a file may not last, so it does not displace a stored project key.
+            let displaces_key = named_place.is_some()
+                && !token.is_grant()
+                && matches!(known.bearer(), Some(CredentialPlace::Stored { .. }));
+            known.target.origin == *origin
+                && known.target.subject.project_id == subject.project_id
+                && !displaces_key
         })?;
         let place =
             named_place.map_or_else(|| session::keep(&binding, store, origin, &token), Ok)?;
@@ -118,14 +122,19 @@ pub(crate) struct Logout {
 impl Logout {
     pub(crate) fn run(self) -> Result<String> {
         let file = BindingsFile::of_user()?;
-        let Some((binding, remote)) = project_here(&file.load()?)?
-            .1
-            .and_then(|mut binding| binding.hosted.take().map(|remote| (binding, remote)))
+        let (root, binding) = project_here(&file.load()?)?;
+        let Some((remote, binding)) =
+            binding.and_then(|mut binding| Some((binding.hosted.take()?, binding)))
         else {
             return Ok(self.report.text(&json!({ "logged_out": false }), || {
                 "This project is not logged in.\n".to_owned()
             }));
         };
+        // The key of a project around this repository must not go by a slip.
+        if Repository::around(&places::here()?).is_some_and(|inner| !root.starts_with(inner.root)) {
+            let message = format_args!("this repository uses the login of {}", root.display());
+            return Err(Error::new(Code::BindingMismatch, message, "run `connect logout` there"));
+        }
         // A forgotten passphrase must not keep hosted memories coming.
         if let Err(left_behind) = session::erase(&remote, None) {
             output::warning(
@@ -134,7 +143,7 @@ impl Logout {
                 ),
             );
         }
-        let _ = std::fs::remove_file(binding.snapshot_file());
+        binding.forget_snapshot();
         file.update(|bindings| {
             bindings.put(binding);
             Ok(())

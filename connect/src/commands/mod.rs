@@ -2,6 +2,7 @@
 
 pub(crate) mod bindings;
 pub(crate) mod capsule;
+pub(crate) mod completions;
 pub(crate) mod context;
 pub(crate) mod demo;
 pub(crate) mod grant;

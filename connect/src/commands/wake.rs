@@ -11,7 +11,7 @@ use clap::Args;
 use crate::{
     output::{self, Report},
     remote::HostedArgs,
-    runtime, scope, usage,
+    runtime, usage,
 };
 
 #[derive(Debug, Args)]
@@ -34,7 +34,7 @@ pub(crate) struct PrintWake {
 
 impl PrintWake {
     pub(crate) fn run(self) -> Result<String> {
-        let api = self.hosted.api(scope::bound_remote()?.as_ref())?;
+        let api = self.hosted.bound_api()?;
         let request = WakeRequest {
             format: self.format,
             profile: self.profile,
@@ -99,7 +99,7 @@ pub(crate) struct Observe {
 
 impl Observe {
     pub(crate) fn run(self) -> Result<String> {
-        let api = self.hosted.api(scope::bound_remote()?.as_ref())?;
+        let api = self.hosted.bound_api()?;
         let observer = Observer::new(api.subject()?);
         let seen = runtime::block_on(async {
             observer.observe(&api.client).await.map_err(|unobserved| unobserved.error)

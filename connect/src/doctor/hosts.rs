@@ -3,13 +3,12 @@
 use std::{fs, path::Path};
 
 use agenttool_sdk::{Age, Result, Timestamp, context::BriefOptions};
-use clap::Parser;
 
 use super::{Checkup, Level};
 use crate::{
-    bindings::{Binding, BindingsFile},
-    cli::Cli,
-    commands::install::project_here,
+    arguments,
+    bindings::{Binding, BindingsFile, project_here},
+    commands::mail::hook::MailHook,
     delivery,
     hosts::{HOSTS, Host, settings::Part, setup::Site},
     remote::HostedArgs,
@@ -93,7 +92,8 @@ fn check_host(checkup: &mut Checkup, site: &Site, host: &'static Host, binding: 
 /// A hook that fails in the background has nobody to tell.
 fn check_mail(checkup: &mut Checkup, site: &Site, host: &'static Host, reinstall: &str) {
     let argv = site.installed(host, Part::Mail).ok().flatten();
-    match argv.and_then(|argv| Cli::try_parse_from(argv).ok()?.into_mail_hook()) {
+    let options = argv.map(|argv| Vec::from_iter(argv.into_iter().skip(3).map(Into::into)));
+    match options.and_then(|options| arguments::parse_alone::<MailHook>(&options)) {
         Some(hook) => {
             if let Some(counts) = checkup.passed("mail", hook.try_mailbox()) {
                 checkup.ok("mail", counts);

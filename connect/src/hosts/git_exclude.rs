@@ -20,7 +20,14 @@ pub(crate) fn set(plan: &mut Plan, root: &Path, file: &Path, is_ignored: bool) -
     let pattern: String =
         relative.iter().map(|name| format!("/{}", escaped(&name.to_string_lossy()))).collect();
     let lines = format!("{MARK}{pattern}\n");
-    let edit = plan.file(&list)?;
+    let Ok(edit) = plan.file(&list) else {
+        // Git needs no encoding of that file, and everything else works without it.
+        crate::output::note(&format!(
+            "{} cannot be edited, so check how Git treats {pattern}",
+            list.display()
+        ));
+        return Ok(());
+    };
     let text = edit.after.clone().unwrap_or_default();
     if is_ignored && !text.contains(&lines) {
         let line_end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };

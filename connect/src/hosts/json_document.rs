@@ -4,14 +4,16 @@
 use std::ops::Range;
 
 use jsonc_parser::{
-    CollectOptions, CommentCollectionStrategy, ParseOptions, ParseResult, ast, common::Ranged,
-    parse_to_ast, tokens::Token,
+    CollectOptions, CommentCollectionStrategy, ParseOptions, ParseResult, Scanner, ScannerOptions,
+    ast, common::Ranged, parse_to_ast, tokens::Token,
 };
 use serde::Serialize;
 use serde_json::{Value, ser::PrettyFormatter};
 
 /// What is wrong with the document, for the user.
 pub(super) type Fault = String;
+
+const MAX_TOKENS: usize = 1_000_000;
 
 /// JSON and comments, which is as much as any host reads.
 const SYNTAX: ParseOptions = ParseOptions {
@@ -129,6 +131,13 @@ impl JsonDocument {
     }
 
     fn parse(&self, tokens: bool) -> Result<ParseResult<'_>, Fault> {
+        // The tree takes about 100 bytes for each token.
+        if self.text.len() > MAX_TOKENS {
+            let mut scanner = Scanner::new(&self.text, &ScannerOptions::default());
+            if std::iter::from_fn(|| scanner.scan().ok()?).nth(MAX_TOKENS).is_some() {
+                return Err(format!("it has over {MAX_TOKENS} JSON tokens"));
+            }
+        }
         let collect = CollectOptions { comments: CommentCollectionStrategy::Off, tokens };
         parse_to_ast(&self.text, &collect, &SYNTAX).map_err(|fault| fault.to_string())
     }

@@ -2,27 +2,19 @@
 
 use std::{
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
-use serde::Deserialize;
+use serde_json::Value;
 
 const MAX_BYTES: usize = 1 << 20;
 /// Hosts write it as they start the hook, but some never close the pipe.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-#[derive(Debug, Default, Deserialize)]
-pub(crate) struct Payload {
-    cwd: Option<PathBuf>,
-    workspace_roots: Option<Vec<PathBuf>>,
-    cursor_version: Option<serde::de::IgnoredAny>,
-    session_id: Option<String>,
-    conversation_id: Option<String>,
-    stop_hook_active: Option<bool>,
-    loop_count: Option<u64>,
-    status: Option<String>,
-}
+/// Each member is read apart, so that an odd one spoils no other.
+#[derive(Debug, Default)]
+pub(crate) struct Payload(Value);
 
 impl Payload {
     pub(crate) fn read() -> Self {
@@ -36,7 +28,7 @@ impl Payload {
             let text = String::from_utf8_lossy(&bytes);
             match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
                 Err(unfinished) if unfinished.is_eof() && bytes.len() < MAX_BYTES => {}
-                parsed => return parsed.unwrap_or_default(),
+                parsed => return Self(parsed.unwrap_or_default()),
             }
         }
         Self::default()
@@ -44,7 +36,10 @@ impl Payload {
 
     /// The session's directory, which need not be the hook's.
     pub(crate) fn folder(&self) -> Option<PathBuf> {
-        let named = self.cwd.iter().chain(self.workspace_roots.iter().flatten());
+        let named = [&self.0["cwd"]]
+            .into_iter()
+            .chain(self.0["workspace_roots"].as_array().into_iter().flatten());
+        let named = named.filter_map(Value::as_str).map(Path::new);
         named.filter(|path| path.is_absolute()).find_map(|path| path.canonicalize().ok())
     }
 
@@ -55,18 +50,18 @@ impl Payload {
                 && id.starts_with(char::is_alphanumeric)
                 && !id.contains(char::is_control)
         };
-        self.session_id.as_deref().or(self.conversation_id.as_deref()).filter(is_plain)
+        self.0["session_id"].as_str().or(self.0["conversation_id"].as_str()).filter(is_plain)
     }
 
     /// Not a turn that a hook began, which could go round for ever, nor one that was broken off.
     pub(crate) fn may_extend_turn(&self) -> bool {
-        self.stop_hook_active != Some(true)
-            && self.loop_count.unwrap_or(0) == 0
-            && !matches!(self.status.as_deref(), Some("aborted" | "error"))
+        self.0["stop_hook_active"] != true
+            && self.0["loop_count"].as_u64().unwrap_or(0) == 0
+            && !matches!(self.0["status"].as_str(), Some("aborted" | "error"))
     }
 
     pub(crate) fn is_from_cursor(&self) -> bool {
-        self.cursor_version.is_some()
+        !self.0["cursor_version"].is_null()
     }
 }
 

@@ -10,6 +10,7 @@ use std::{
 use agenttool_sdk::{
     Code, Error, Result,
     private_file::{self, Staged},
+    secret_shapes,
 };
 
 use crate::{output, places};
@@ -98,8 +99,8 @@ impl Plan {
         self.edits.iter().filter(|edit| edit.before != edit.after)
     }
 
-    /// Settings hold other tools' passwords, so it shows no line around a change and no long value
-    /// that was there before.
+    /// Settings hold other tools' passwords, so it shows no line around a change, and on a changed
+    /// line no word that the change leaves in place.
     pub(crate) fn diff(&self) -> String {
         let diff = |edit: &Edit| {
             let name = edit.path.to_string_lossy();
@@ -107,9 +108,9 @@ impl Plan {
                 Some(text) => (&*name, text.as_str()),
                 None => ("/dev/null", ""),
             });
-            let in_both = &values(before.1) & &values(after.1);
-            let hide = |piece| if in_both.contains(piece) { "..." } else { piece };
-            output::diff(before, after, 0).split('"').map(hide).collect::<Vec<_>>().join("\"")
+            let diff = output::diff(before, after, 0);
+            let (names, hunks) = diff.split_at(diff.find("\n@@").unwrap_or(0));
+            names.to_owned() + &secret_shapes::mask(&without_kept_words(hunks))
         };
         self.changes().map(diff).collect()
     }
@@ -131,13 +132,26 @@ impl Plan {
     }
 }
 
-/// The stretches between quotes that are long enough to be a secret, and are not keys.
-fn values(text: &str) -> HashSet<&str> {
-    let (pieces, next_pieces) = (text.split('"'), text.split('"').skip(1));
-    let is_value = |&(piece, next): &(&str, &str)| {
-        piece.len() >= 6 && !piece.contains('\n') && !next.starts_with(':')
+fn without_kept_words(hunks: &str) -> String {
+    let is_gap = |c: char| c.is_whitespace() || r#""',:={}[]"#.contains(c);
+    let words_after = |sign| -> HashSet<_> {
+        hunks
+            .lines()
+            .filter_map(|line| line.strip_prefix(sign))
+            .flat_map(|line| line.split(is_gap))
+            .collect()
     };
-    pieces.zip(next_pieces).filter(is_value).map(|(piece, _)| piece).collect()
+    let (kept, mut shown) = (&words_after('-') & &words_after('+'), String::new());
+    for line in hunks.split_inclusive('\n') {
+        let (start, text) =
+            line.split_at(if line.starts_with(['-', '+']) { 1 } else { line.len() });
+        shown += start;
+        for piece in text.split_inclusive(is_gap) {
+            let (word, gap) = piece.split_at(piece.trim_end_matches(is_gap).len());
+            shown.extend([if !word.is_empty() && kept.contains(word) { "..." } else { word }, gap]);
+        }
+    }
+    shown
 }
 
 pub(super) fn unusable(path: &Path, cause: &dyn std::fmt::Display) -> Error {

@@ -269,7 +269,9 @@ impl Site {
             if has_our_version {
                 left = settings::without_version(&left).map_err(unusable)?;
             }
-            edit.after = Some(left).filter(|left| found.is_some() || !settings::is_husk(left));
+            // Deleting a link would leave our entry in the file behind it.
+            let is_kept = found.is_some() || path.is_symlink() || !settings::is_husk(&left);
+            edit.after = is_kept.then_some(left);
             // Either way, it no longer holds this machine's paths.
             if part != Part::Mail {
                 git_exclude::set(plan, &self.root, &path, false)?;

@@ -11,8 +11,13 @@ use toml_edit::{Array, Document, Item, Table};
 use super::json_document::Fault;
 
 const SERVERS: &str = "mcp_servers";
+/// The tree takes over 100 bytes for each of them.
+const MAX_BYTES: usize = 1 << 20;
 
 fn parse(text: &str) -> Result<Document<&str>, Fault> {
+    if text.len() > MAX_BYTES {
+        return Err(format!("it is over {MAX_BYTES} bytes"));
+    }
     // The library's own wording quotes the line, which may hold a key.
     Document::parse(text).map_err(|fault| {
         let line = text[..fault.span().map_or(0, |span| span.start)].matches('\n').count() + 1;

@@ -17,7 +17,7 @@ use agenttool_sdk::{
 use clap::Args;
 
 pub(crate) use self::source::{JournalArg, Place, Source, SourceArgs};
-use crate::{account::store::StoreArgs, places, remote::CredentialArgs};
+use crate::{places, remote::CredentialArgs, secret_store::StoreArgs};
 
 #[derive(Clone, Debug, Args)]
 pub(crate) struct MailboxArgs {

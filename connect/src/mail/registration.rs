@@ -12,13 +12,13 @@ use agenttool_sdk::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    account::store::{StoreArgs, StorePlace, patience},
     output,
     remote::CredentialPlace,
     runtime,
+    secret_store::{StoreArgs, StorePlace, patience},
 };
 
-const FORMAT: Format = Format::new("agenttool-connect-relay-agent", 1, 16 << 10);
+const FORMAT: Format = Format::new("agenttool-connect-relay-agent", 1);
 
 pub(crate) struct Registration {
     mailbox: Mailbox,

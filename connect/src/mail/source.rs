@@ -13,12 +13,12 @@ use clap::Args;
 
 use super::registration::Registration;
 use crate::{
-    account::store::StoreArgs,
     bindings::BindingsFile,
     git::Repository,
     places,
     remote::{CredentialPlace, HostedArgs},
     scope::{FolderArg, Scope},
+    secret_store::StoreArgs,
     usage,
 };
 

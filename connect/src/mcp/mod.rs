@@ -22,7 +22,7 @@ use self::{
 };
 use crate::{
     bindings::WriteMode,
-    hosts::HOSTS,
+    hosts::{HOSTS, setup::Site},
     mail::{Place, Source, SourceArgs},
     places,
     remote::HostedArgs,
@@ -128,9 +128,8 @@ impl Mcp {
     fn place(&self) -> Result<Place> {
         let here = places::here()?;
         // A copied project brings along settings that still name the original.
-        let is_a_project =
-            !places::home().and_then(|home| places::resolved(&home)).is_ok_and(|home| home == here)
-                && HOSTS.iter().any(|host| here.join(host.mcp_files[0]).is_file());
+        let is_a_project = !Site::project(&here).is_home()
+            && HOSTS.iter().any(|host| here.join(host.mcp_files[0]).is_file());
         let project = match &self.project {
             Some(project) if !is_a_project => places::resolved(project)?,
             _ => here,

@@ -147,6 +147,11 @@ impl HostedArgs {
         self.api_within(bound, Client::DEFAULT_TIMEOUT)
     }
 
+    /// The same, with the current project's binding.
+    pub(crate) fn bound_api(&self) -> Result<Api> {
+        self.api(crate::scope::bound_remote()?.as_ref())
+    }
+
     pub(crate) fn api_within(&self, bound: Option<&Remote>, timeout: Duration) -> Result<Api> {
         let bearer = match (self.credential()?, self.service.applicable(bound)?) {
             (Some(own), _) => own,

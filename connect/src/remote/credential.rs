@@ -6,7 +6,7 @@ use agenttool_sdk::{Code, CredentialSource, Error, Result, secret_shapes};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use crate::{account::store::StorePlace, places, usage};
+use crate::{places, secret_store::StorePlace, usage};
 
 #[derive(Clone, Debug, Default, Args)]
 pub(crate) struct CredentialArgs {

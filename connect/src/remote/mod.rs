@@ -15,7 +15,7 @@ pub(crate) use self::{
     args::{Api, HostedArgs, ServiceArgs},
     credential::{CredentialArgs, CredentialPlace},
 };
-use crate::{account::store::StorePlace, places};
+use crate::{places, secret_store::StorePlace};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Remote {

@@ -113,7 +113,7 @@ impl Client {
             let hint = "give the client one with `ClientBuilder::credential`";
             Error::new(Code::CredentialUnavailable, "this call needs a credential", hint)
         })?;
-        deadline.credential(source, self.origin()).await
+        source.find(self.origin(), deadline.remaining()).await
     }
 }
 

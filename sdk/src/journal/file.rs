@@ -87,7 +87,9 @@ pub(super) fn connect(path: &Path) -> Result<Connection> {
     };
     match (header("application_id")?, header("user_version")?) {
         (APPLICATION_ID, VERSION) => Ok(database),
-        (APPLICATION_ID, later) if later > VERSION => Err(Error::newer_format(path, later)),
+        (APPLICATION_ID, later) if later > VERSION => {
+            Err(Error::newer_format(path.display(), later))
+        }
         _ => Err(unavailable(path, "it is not a journal")),
     }
 }

@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::{Mailbox, Rule};
 use crate::{Code, Digest, Error, Result, Timestamp, json, private_file, versioned::Format};
 
-const STATE: Format = Format::new("agenttool-connect-watch", 1, 16 << 10);
-const PAUSE: Format = Format::new("agenttool-connect-pause", 1, 16 << 10);
+const STATE: Format = Format::new("agenttool-connect-watch", 1);
+const PAUSE: Format = Format::new("agenttool-connect-pause", 1);
 const SESSION_KEPT: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// A folder for watchers' files. It need not be private, and losing it costs a repeated wake.

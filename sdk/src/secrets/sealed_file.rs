@@ -25,10 +25,9 @@ use serde::{Deserialize, Serialize};
 use sha2::Sha256;
 
 use super::{SecretName, SecretStore, deadline};
-use crate::{Code, Error, FileLock, Result, private_file, types::random_bytes};
+use crate::{Code, Error, FileLock, Result, private_file, types::random_bytes, versioned::Format};
 
-const FAMILY: &str = "agenttool-connect-sealed/v";
-const VERSION: u32 = 1;
+const FORMAT: Format = Format::new("agenttool-connect-sealed", 1);
 const KEY_LABEL: &[u8] = b"agenttool-connect-sealed/v1 secrets";
 const MAX_FILE_BYTES: usize = 1 << 20;
 
@@ -147,21 +146,10 @@ impl SealedFile {
     }
 
     fn header(&self, line: &str) -> Result<Header> {
-        let header: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
-        match header["format"]
-            .as_str()
-            .and_then(|format| format.strip_prefix(FAMILY)?.parse::<u32>().ok())
-        {
-            Some(VERSION) => {
-                serde_json::from_value(header).map_err(|_| self.unusable("its header is damaged"))
-            }
-            Some(version) if version > VERSION => {
-                let message =
-                    format_args!("{self} is in format version {version}, from a later release");
-                Err(Error::new(Code::NewerFormat, message, "upgrade connect"))
-            }
-            _ => Err(self.unusable("it is not a sealed file")),
+        if !FORMAT.is_of(line, self)? {
+            return Err(self.unusable("it is not a sealed file"));
         }
+        serde_json::from_str(line).map_err(|_| self.unusable("its header is damaged"))
     }
 
     fn update(&self, timeout: Duration, change: impl FnOnce(&mut Secrets) -> bool) -> Result<()> {
@@ -179,7 +167,7 @@ impl SealedFile {
         let (stretch, nonce) = (stretch.unwrap_or_else(Stretch::fresh), random_bytes::<24>());
         let cipher = self.cipher(&stretch, timeout)?;
         let header = Header {
-            format: format!("{FAMILY}{VERSION}"),
+            format: FORMAT.to_string(),
             argon2id: stretch,
             nonce: BASE64_STANDARD.encode(nonce),
         };

@@ -124,6 +124,19 @@ impl CredentialSource {
         }
     }
 
+    /// [`CredentialSource::resolve`], off the executor if it can block.
+    #[cfg(feature = "hosted")]
+    pub(crate) async fn find(&self, origin: &Origin, timeout: Duration) -> Result<Credential> {
+        if let Some(remembered) = self.remembered(origin) {
+            Ok(remembered)
+        } else if self.may_block() {
+            let (source, origin) = (self.clone(), origin.clone());
+            crate::blocking(move || source.resolve(&origin, timeout)).await
+        } else {
+            self.resolve(origin, timeout)
+        }
+    }
+
     fn look_up(&self, origin: &Origin, timeout: Duration) -> Result<Credential> {
         match self.place.clone() {
             Place::Stored(store, label) => {

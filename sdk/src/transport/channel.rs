@@ -9,9 +9,7 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{Body, Request, Transport, failure};
-use crate::{
-    Code, Credential, CredentialSource, Error, Origin, Refusal, Result, blocking, secret_shapes,
-};
+use crate::{Code, Credential, Error, Origin, Refusal, Result, secret_shapes};
 
 const MAX_REFUSAL_BYTES: usize = 64 << 10;
 const USER_AGENT: &str = concat!("agenttool-sdk-rust/", env!("CARGO_PKG_VERSION"));
@@ -30,22 +28,6 @@ impl Deadline {
 
     pub(crate) fn remaining(self) -> Duration {
         self.allowed.saturating_sub(self.started.elapsed())
-    }
-
-    /// Looks a credential up, off the executor if that can block.
-    pub(crate) async fn credential(
-        self,
-        source: &CredentialSource,
-        origin: &Origin,
-    ) -> Result<Credential> {
-        if let Some(remembered) = source.remembered(origin) {
-            Ok(remembered)
-        } else if source.may_block() {
-            let (source, origin) = (source.clone(), origin.clone());
-            blocking(move || source.resolve(&origin, self.remaining())).await
-        } else {
-            source.resolve(origin, self.remaining())
-        }
     }
 
     pub(crate) async fn bound<T>(

@@ -45,9 +45,8 @@ impl Error {
     }
 
     /// The refusal of a file that a later release wrote.
-    pub fn newer_format(path: &std::path::Path, version: impl fmt::Display) -> Self {
-        let message =
-            format_args!("{} is in format version {version}, from a later release", path.display());
+    pub fn newer_format(what: impl fmt::Display, version: impl fmt::Display) -> Self {
+        let message = format_args!("{what} is in format version {version}, from a later release");
         Self::new(Code::NewerFormat, message, "upgrade connect")
     }
 

@@ -39,7 +39,7 @@ pub use refusal::{Refusal, RefusalKind};
 pub use timestamp::{Age, Timestamp};
 
 /// Random bytes from the operating system.
-pub(crate) fn random_bytes<const N: usize>() -> [u8; N] {
+pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
     getrandom::fill(&mut bytes).expect("the system gives random bytes");
     bytes

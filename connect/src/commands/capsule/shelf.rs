@@ -14,16 +14,17 @@ use agenttool_sdk::{
         afterglow::{Anchor, Capsule},
     },
     private_file,
+    versioned::Format,
 };
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
-use crate::{input, output, places, remote::HostedArgs, runtime, scope};
+use crate::{input, output, remote::HostedArgs, runtime, scope};
 
 const CAPSULE: &str = ".capsule.json";
 const WAKE: &str = ".wake.json";
 const FILES: &str = ".files.json";
-const FILES_FORMAT: &str = "agenttool-connect-capsule-files/v1";
+const FILES_FORMAT: Format = Format::new("agenttool-connect-capsule-files", 1);
 
 #[derive(Debug, Args)]
 pub(crate) struct ShelfArg {
@@ -123,12 +124,12 @@ impl ShelfArg {
         files: Vec<HeldFile>,
     ) -> Result<PathBuf> {
         let folder = self.folder()?;
-        places::make_private_folder(&folder)?;
+        private_file::make_folder(&folder)?;
         let path = |ending| folder.join(format!("{}{ending}", capsule.id().digest()));
         private_file::replace(&path(WAKE), wake)?;
         private_file::replace(
             &path(FILES),
-            output::json(&FileList { format: FILES_FORMAT.into(), files }).as_bytes(),
+            output::json(&FileList { format: FILES_FORMAT.to_string(), files }).as_bytes(),
         )?;
         private_file::replace(&path(CAPSULE), &capsule.to_bytes()).map(|()| path(CAPSULE))
     }
@@ -141,23 +142,23 @@ fn beside(file: &Path, capsule: &Capsule, ending: &str) -> PathBuf {
 /// None, for a capsule that came from elsewhere.
 pub(super) fn files_beside(file: &Path, capsule: &Capsule) -> Result<Vec<HeldFile>> {
     let path = beside(file, capsule, FILES);
-    let unusable = |code, cause: &dyn std::fmt::Display| {
+    let unusable = |cause: &dyn std::fmt::Display| {
         Error::new(
-            code,
+            Code::InputUnavailable,
             format_args!("cannot use {}: {cause}", path.display()),
             "restore it, or move it away",
         )
     };
     let text = match private_file::read_text(&path, 1 << 20) {
         Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        text => text.map_err(|cause| unusable(Code::InputUnavailable, &cause))?,
+        text => text.map_err(|cause| unusable(&cause))?,
     };
-    let list: serde_json::Value =
-        serde_json::from_str(&text).map_err(|cause| unusable(Code::InputUnavailable, &cause))?;
-    if list["format"] != FILES_FORMAT {
-        return Err(unusable(Code::NewerFormat, &"it is not in a format that this release reads"));
+    let is_ours = FILES_FORMAT.is_of(&text, path.display())?;
+    match serde_json::from_str::<FileList>(&text) {
+        Ok(list) if is_ours => Ok(list.files),
+        Ok(_) => Err(unusable(&"it is not a capsule's list of files")),
+        Err(cause) => Err(unusable(&cause)),
     }
-    Ok(FileList::deserialize(list).map_err(|cause| unusable(Code::InputUnavailable, &cause))?.files)
 }
 
 impl PresentWake {
@@ -166,7 +167,7 @@ impl PresentWake {
             let bytes = input::bytes(Some(file), Wake::MAX_BYTES)?;
             return Ok(input::decoded(&bytes)?.as_bytes().to_vec());
         }
-        let api = self.hosted.api(scope::bound_remote()?.as_ref())?;
+        let api = self.hosted.bound_api()?;
         let request = WakeRequest::new(api.identity()?, WakeFormat::Json).brief();
         Ok(runtime::block_on(api.client.wake(&request))?.bytes().to_vec())
     }

@@ -16,7 +16,7 @@ use crate::{
     input,
     output::{self, Report},
     remote::{Api, HostedArgs},
-    runtime, scope,
+    runtime,
 };
 
 const MAX_INPUT_BYTES: usize = 1 << 20;
@@ -68,7 +68,7 @@ pub(crate) struct Common {
 
 impl Common {
     pub(crate) fn api(&self) -> Result<Api> {
-        self.hosted.api(scope::bound_remote()?.as_ref())
+        self.hosted.bound_api()
     }
 
     pub(crate) fn show(&self, value: &impl Serialize, text: impl FnOnce() -> String) -> String {

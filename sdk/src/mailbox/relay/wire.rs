@@ -52,7 +52,7 @@ impl Relay {
     ) -> Result<Answer> {
         let deadline = Deadline::after(self.timeout);
         let find = async |source: &Option<CredentialSource>| match source {
-            Some(source) => deadline.credential(source, self.origin()).await.map(Some),
+            Some(source) => source.find(self.origin(), deadline.remaining()).await.map(Some),
             None => Ok(None),
         };
         let (token, secret) = (find(&self.token).await?, find(&self.secret).await?);

@@ -1,24 +1,26 @@
-//! `install` and `uninstall`.
+//! `install`.
 
-use std::path::{Path, PathBuf};
+mod changes;
+mod uninstall;
+
+use std::path::PathBuf;
 
 use agenttool_sdk::{
     Code, Error, Result, Timestamp,
-    notes::{Folder, Manifest, Policy, Slot},
+    notes::{Folder, Manifest},
 };
 use clap::Args;
-use serde_json::json;
 
+use self::changes::{Changes, Outcome};
+pub(crate) use self::uninstall::Uninstall;
 use crate::{
     account::session,
-    bindings::{Binding, Bindings, BindingsFile, WriteMode},
-    git::Repository,
-    hosts::{AnyHost, Host, git_exclude, plan::Plan, setup::Site},
+    bindings::{Binding, Bindings, WriteMode, is_unmade, make_folders, project_to_bind},
+    hosts::{AnyHost, git_exclude, plan::Plan, setup::Site},
     mail::{
         Source,
         team::{self, TeamArgs},
     },
-    output::Report,
     places,
     remote::{HostedArgs, Remote},
     usage,
@@ -53,107 +55,6 @@ pub(crate) struct Install {
     team: TeamArgs,
     #[command(flatten)]
     hosted: HostedArgs,
-}
-
-#[derive(Debug, Args)]
-pub(crate) struct Uninstall {
-    /// The host whose entries to remove
-    #[arg(long, value_name = "HOST", value_parser = Host::parser())]
-    harness: &'static Host,
-    /// Remove what `install --user` added
-    #[arg(long)]
-    user: bool,
-    #[command(flatten)]
-    changes: Changes,
-}
-
-#[derive(Debug, Args)]
-struct Changes {
-    /// Show the changes as a diff, and make none
-    #[arg(long)]
-    dry_run: bool,
-    #[command(flatten)]
-    report: Report,
-}
-
-/// What a command has worked out to do.
-struct Outcome {
-    site: Site,
-    binding: Option<Binding>,
-    plan: Plan,
-    closing: String,
-}
-
-impl Changes {
-    fn make(
-        &self,
-        work_out: impl Fn(&mut Bindings) -> Result<Outcome>,
-        prepare: impl FnOnce(&Outcome) -> Result<()>,
-    ) -> Result<String> {
-        let file = BindingsFile::of_user()?;
-        let before = file.load()?;
-        // First without the lock, so that a refusal or a dry run creates nothing at all.
-        let mut after = before.clone();
-        let mut outcome = work_out(&mut after)?;
-        let mut diff = String::new();
-        if self.dry_run {
-            let texts = [&before, &after].map(crate::output::json);
-            let name = file.path.to_string_lossy();
-            diff = outcome.plan.diff()
-                + &crate::output::diff((&name, &texts[0]), (&name, &texts[1]), 3);
-        } else if after != before
-            || outcome.plan.changes().next().is_some()
-            || outcome.binding.is_some()
-        {
-            // The binding is stored first, so no hook is ever live without it.
-            outcome = file.update(|bindings| {
-                work_out(bindings).and_then(|outcome| prepare(&outcome).map(|()| outcome))
-            })?;
-            outcome.plan.apply(&outcome.site.root)?;
-        }
-
-        let changes: Vec<_> = outcome
-            .plan
-            .changes()
-            .map(|edit| json!({ "path": edit.path, "operation": edit.verb() }))
-            .collect();
-        let report = json!({ "dry_run": self.dry_run, "binding": outcome.binding, "changes": changes, "diff": self.dry_run.then_some(&diff) });
-        Ok(self.report.text(&report, || {
-            if self.dry_run {
-                return diff.clone() + "Dry run: nothing was changed.\n";
-            }
-            let listed = outcome.plan.changes().map(|edit| {
-                let path = edit.path.strip_prefix(&outcome.site.root).unwrap_or(&edit.path);
-                format!("  {:<6} {}\n", edit.verb(), path.display())
-            });
-            let listed: String = listed.collect();
-            let heading = if listed.is_empty() {
-                "No host file needed changing".to_owned()
-            } else {
-                format!("In {}:", outcome.site.root.display())
-            };
-            format!("{heading}\n{listed}\n{}", outcome.closing)
-        }))
-    }
-}
-
-/// The project that the current directory is in, and its binding if it has one.
-pub(crate) fn project_here(bindings: &Bindings) -> Result<(PathBuf, Option<Binding>)> {
-    let here = places::here()?;
-    let found = bindings.find(&here, Repository::around(&here).as_ref());
-    Ok(found.map_or((here, None), |found| (found.root, Some(found.binding.clone()))))
-}
-
-/// The project to change or bind: as [`project_here`], but only within one repository. So a
-/// project under a bound folder gets notes of its own.
-pub(crate) fn project_to_bind(bindings: &Bindings) -> Result<(PathBuf, Binding)> {
-    let here = places::here()?;
-    let floor =
-        Repository::around(&here).map_or_else(|| here.clone(), |repository| repository.root);
-    match project_here(bindings)? {
-        (root, Some(binding)) if root.starts_with(floor) => Ok((root, binding)),
-        _ => bindings.propose(&here).map(|binding| (here, binding)),
-    }
 }
 
 impl Install {
@@ -284,72 +185,4 @@ pub(crate) fn describe(binding: &Binding) -> String {
         );
     }
     text
-}
-
-fn is_unmade(notes: &Path) -> bool {
-    !notes.exists() || notes.read_dir().is_ok_and(|mut entries| entries.next().is_none())
-}
-
-/// Makes a binding's folders, and drops a snapshot that it no longer wants.
-pub(crate) fn make_folders(binding: &Binding) -> Result<()> {
-    places::make_private_folder(&binding.state)?;
-    if !binding.snapshots {
-        let _ = std::fs::remove_file(binding.snapshot_file());
-    }
-    if is_unmade(&binding.notes) {
-        let mut manifest = Manifest::default();
-        manifest.set_rank(Slot::Handoff, 0);
-        manifest.set_policy(Policy { max_age_hours: None, ..manifest.policy(Slot::Handoff) })?;
-        manifest.set_policy(Policy { enabled: true, ..manifest.policy(Slot::Memory) })?;
-        places::make_private_folder(&binding.notes)?;
-        Folder::init(&binding.notes, &manifest)?;
-    }
-    Ok(())
-}
-
-impl Uninstall {
-    pub(crate) fn run(self) -> Result<String> {
-        self.changes.make(|bindings| self.work_out(bindings), |_| Ok(()))
-    }
-
-    fn work_out(&self, bindings: &mut Bindings) -> Result<Outcome> {
-        let (site, binding) = match self.user {
-            true => (Site::user()?, None),
-            false => {
-                project_here(bindings).map(|(root, binding)| (Site::project(root), binding))?
-            }
-        };
-        // Entries that outlived their binding are here, whatever is bound above.
-        let here = Site::project(places::here()?);
-        let site =
-            if !self.user && here.hosts().any(|host| host == self.harness) { here } else { site };
-        if !self.user && site.is_home() {
-            return Err(usage::conflict(
-                "the home directory's settings apply to every project",
-                "add --user to remove those",
-            ));
-        }
-        let mut plan = Plan::default();
-        site.uninstall(self.harness, bindings, &mut plan)?;
-
-        let mut closing = match &binding {
-            Some(binding) => format!(
-                "The notes remain, in {}.\nThe binding remains too; `connect bindings remove` drops it.\n",
-                binding.notes.display()
-            ),
-            None => "Every binding and every note remains.\n".to_owned(),
-        };
-        let others =
-            site.hosts().filter(|host| *host != self.harness).map(|host| host.name.to_owned());
-        let for_user = if self.user {
-            Vec::new()
-        } else {
-            Site::user()?.hosts().map(|host| format!("{} (--user)", host.name)).collect()
-        };
-        let others: Vec<_> = others.chain(for_user).collect();
-        if !others.is_empty() {
-            closing += &format!("Still installed: {}.\n", others.join(", "));
-        }
-        Ok(Outcome { site, binding, plan, closing })
-    }
 }
