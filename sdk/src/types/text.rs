@@ -56,10 +56,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
 /// # Errors
 /// [`NotText`] for a bad encoding or any other control character.
 pub fn plain(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
-    let mut text = decode(bytes)?;
-    if text.contains(ESCAPE) {
-        text = without_colour(&text).into();
-    }
+    let text = uncoloured(bytes)?;
     match forbidden_control(&text) {
         Some(at) => {
             Err(NotText::Control { line: line_at(&text, at), found: text.as_bytes()[at].into() })
@@ -68,9 +65,33 @@ pub fn plain(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
     }
 }
 
+/// As [`plain`], for logs and source files, which may hold a form feed or a stray escape: any
+/// control character but U+0000 becomes U+FFFD.
+///
+/// # Errors
+/// [`NotText`] for a bad encoding or U+0000.
+pub fn legible(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    let text = uncoloured(bytes)?;
+    if forbidden_control(&text).is_none() {
+        return Ok(text);
+    }
+    match text.find('\0') {
+        Some(at) => Err(NotText::Control { line: line_at(&text, at), found: '\0' }),
+        None => Ok(text.replace(|c| u8::try_from(c).is_ok_and(is_forbidden), "\u{fffd}").into()),
+    }
+}
+
+fn uncoloured(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    let text = decode(bytes)?;
+    Ok(if text.contains(ESCAPE) { without_colour(&text).into() } else { text })
+}
+
+fn is_forbidden(byte: u8) -> bool {
+    byte.is_ascii_control() && !matches!(byte, b'\t' | b'\n' | b'\r')
+}
+
 /// Where the first C0 control or DEL is, other than tab, LF and CR.
 pub(crate) fn forbidden_control(text: &str) -> Option<usize> {
-    let is_forbidden = |byte: u8| byte.is_ascii_control() && !matches!(byte, b'\t' | b'\n' | b'\r');
     // A scan that cannot stop early is vectorised, and nearly all text is clean.
     let has_any = text.bytes().fold(false, |found, byte| found | is_forbidden(byte));
     has_any.then(|| text.bytes().position(is_forbidden)).flatten()
