@@ -163,6 +163,15 @@ fn how_to_save(scope: &Scope, options: &BriefOptions) -> String {
 /// What the writer of a note should know about its fate.
 pub(crate) fn notices_after(scope: &Scope, saved: &Saved) -> Vec<String> {
     let (slot, mut notices) = (saved.source.slot(), Vec::new());
+    if let count @ 1.. = saved.moved_to.len() {
+        let what = match count {
+            1 => "paragraph".to_owned(),
+            _ => format!("{count} paragraphs"),
+        };
+        notices.push(format!(
+            "the {slot} note was full, so its oldest {what} moved into records, where `connect records search` and `connect --recall` look"
+        ));
+    }
     let replaced = saved
         .kept_as
         .and_then(|version| scope.open().ok()?.version_bytes(saved.source, Some(version)).ok());

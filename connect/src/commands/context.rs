@@ -1,11 +1,12 @@
-//! The bare command: notes, then hosted memories.
+//! The bare command: notes, then any recalled records, then hosted memories.
 
 use std::{path::PathBuf, time::Duration};
 
-use agenttool_sdk::{Client, Context, Result, Timestamp, WorkingSet};
+use agenttool_sdk::{Client, Context, Result, Timestamp, WorkingSet, context::Recalled};
 use clap::{Args, ValueEnum};
 
 use crate::{
+    commands::records::StoreArg,
     delivery, hints,
     output::{self, DocumentFormat},
     remote::HostedArgs,
@@ -21,6 +22,12 @@ pub(crate) struct Print {
     /// Output form
     #[arg(long, value_enum, default_value_t)]
     format: DocumentFormat,
+    /// After the notes, add the local records that best answer this
+    #[arg(long, value_name = "QUERY", allow_hyphen_values = true)]
+    recall: Option<String>,
+    /// The record store to recall from [default: this project's binding]
+    #[arg(long, value_name = "FOLDER", requires = "recall")]
+    store: Option<PathBuf>,
     #[command(flatten)]
     hosted: HostedArgs,
     /// The one time limit on the hosted read [default: 10s]
@@ -29,7 +36,7 @@ pub(crate) struct Print {
     /// Look up no credential and open no socket
     #[arg(long)]
     offline: bool,
-    /// If the hosted read fails, print the notes and the cause
+    /// If the hosted read or the recall fails, print the notes and the cause
     #[arg(long)]
     fallback: Option<Fallback>,
     /// Keep the verified reply in this file, for --snapshot
@@ -65,12 +72,13 @@ impl Print {
             .failure()
             .into_iter()
             .chain(&context.snapshot_not_saved)
+            .chain(context.recalled.iter().flat_map(Recalled::failures))
             .for_each(output::warning);
         Ok(render(&context, self.format))
     }
 
     fn assemble(&self, scope: &Scope) -> Result<Context> {
-        let set = self.working_set(scope);
+        let set = self.working_set(scope)?;
         let timeout = self.timeout.unwrap_or(Client::DEFAULT_TIMEOUT);
         match if self.offline { None } else { self.hosted.remote(scope.remote())? } {
             Some(_) if self.snapshot.is_some() && self.fallback.is_none() => Err(usage::conflict(
@@ -89,7 +97,7 @@ impl Print {
         }
     }
 
-    fn working_set(&self, scope: &Scope) -> WorkingSet {
+    fn working_set(&self, scope: &Scope) -> Result<WorkingSet> {
         let max_age = self.snapshot_max_age.unwrap_or(WorkingSet::DEFAULT_SNAPSHOT_MAX_AGE);
         let mut set = WorkingSet::folder(&scope.notes).snapshot_max_age(max_age);
         if let Some(Fallback::Local) = self.fallback {
@@ -101,7 +109,8 @@ impl Print {
         if let Some(path) = &self.save_snapshot {
             set = set.save_snapshot(path);
         }
-        set
+        let Some(query) = &self.recall else { return Ok(set) };
+        Ok(set.recall(StoreArg { store: self.store.clone() }.recall(scope, query)?))
     }
 }
 

@@ -6,6 +6,7 @@ use agenttool_sdk::{
     Code, Digest, Error, Result, Timestamp,
     notes::{Change, Folder, Manifest, SaveOptions, Saved, Status, Writable},
     private_file,
+    records::{AddOptions, Store},
 };
 use clap::Args;
 
@@ -23,7 +24,7 @@ pub(crate) struct Save {
     /// Replace the note with stdin, if its digest is still this one (`status` shows it)
     #[arg(long, value_name = "SHA256")]
     expect: Option<Digest>,
-    /// Add stdin to the end of the note
+    /// Add stdin to the end of the note; a bound project's full memory overflows into records
     #[arg(long, group = "how", conflicts_with = "expect")]
     append: bool,
     /// Open the note in $VISUAL or $EDITOR
@@ -84,7 +85,21 @@ pub(crate) fn apply(
     }
     // A restored handoff was not written on this branch.
     let branch = scope.branch().filter(|_| !matches!(change, Change::Restore(_)));
-    scope.open()?.save(slot, change, &SaveOptions { allow_secret, branch })
+    let (folder, options) = (scope.open()?, SaveOptions { allow_secret, branch });
+    match (slot, change, &scope.binding) {
+        (Writable::Memory, Change::Append(text), Some(binding)) => {
+            let archive = |paragraphs: &[&str]| archive(&binding.records_folder(), paragraphs);
+            folder.append_making_room(slot, text, &options, archive)
+        }
+        _ => folder.save(slot, change, &options),
+    }
+}
+
+fn archive(store: &Path, paragraphs: &[&str]) -> Result<Vec<String>> {
+    // They were let into the note, and refusing one now would block every later append.
+    let options = AddOptions { allow_secret: true, ..AddOptions::default() };
+    let added = Store::create(store)?.add_texts(paragraphs, &options)?;
+    Ok(added.iter().map(|added| added.id.to_string()).collect())
 }
 
 pub(crate) fn receipt(scope: &Scope, saved: &Saved, report: Report) -> String {

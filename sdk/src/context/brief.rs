@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Context, Hosted, Record};
+use super::{Context, Hosted, NotRecalled, Recalled, Record};
 use crate::{
     Age, Error, MemoryId, Result, Timestamp, frame,
     notes::{Note, Slot, Status},
@@ -99,27 +99,29 @@ impl Context {
 }
 
 #[derive(Clone, Copy)]
-enum Item {
+enum Item<'a> {
     Note(Slot),
+    Recalled(&'a str),
     Memory(MemoryId),
     Wake,
 }
 
 struct Layout<'a> {
     options: &'a BriefOptions,
-    sections: Vec<(Item, String)>,
+    sections: Vec<(Item<'a>, String)>,
     /// What is missing whatever the cap.
     omissions: String,
     warnings: Vec<String>,
 }
 
 impl<'a> Layout<'a> {
-    fn new(context: &Context, options: &'a BriefOptions) -> Self {
+    fn new(context: &'a Context, options: &'a BriefOptions) -> Self {
         let mut layout =
             Self { options, sections: Vec::new(), omissions: String::new(), warnings: Vec::new() };
         let (notes, now) = (&context.local.sources, context.local.generated_at);
         notes.iter().for_each(|note| layout.add_note(note, now));
         layout.name_faulty_notes(notes);
+        context.recalled.iter().for_each(|recalled| layout.add_recalled(recalled, now));
         layout.add_hosted(&context.hosted, now);
         match &options.wake {
             Some(Ok(text)) => layout.add_section(Item::Wake, "hosted identity", text),
@@ -144,7 +146,7 @@ impl<'a> Layout<'a> {
         self.add_section(Item::Note(note.id), &heading, text);
     }
 
-    fn add_section(&mut self, item: Item, heading: &str, text: &str) {
+    fn add_section(&mut self, item: Item<'a>, heading: &str, text: &str) {
         let mut section = format!("\n## {heading}\n");
         frame::block(&mut section, text);
         self.sections.push((item, section));
@@ -181,6 +183,19 @@ impl<'a> Layout<'a> {
         self.warnings.push(format!("{state} ({why})"));
     }
 
+    fn add_recalled(&mut self, recalled: &'a Recalled, now: Timestamp) {
+        if let Some(cause) = &recalled.failure {
+            self.name_failure("Local records are unavailable", cause);
+        }
+        for record in &recalled.records {
+            let heading = format!("local record, added {} ago", Age(now.since(record.ingested_at)));
+            self.add_section(Item::Recalled(&record.id), &heading, &record.content);
+        }
+        for NotRecalled { id, reason, .. } in &recalled.omissions {
+            self.omissions += &format!("- Left out ({reason}): local record {id}.\n");
+        }
+    }
+
     fn add_hosted(&mut self, hosted: &Hosted, now: Timestamp) {
         if let Some(cause) = hosted.failure() {
             let state = match hosted {
@@ -215,11 +230,12 @@ impl<'a> Layout<'a> {
     fn render(&self, taken: &[bool]) -> Brief {
         let (mut notes_over_cap, mut memories_over_cap, mut body) =
             (Vec::new(), Vec::new(), String::new());
-        let mut is_wake_over_cap = false;
+        let (mut recalled_over_cap, mut is_wake_over_cap) = (Vec::new(), false);
         for ((item, section), is_taken) in self.sections.iter().zip(taken) {
             match (is_taken, *item) {
                 (true, _) => body += section,
                 (false, Item::Note(slot)) => notes_over_cap.push(slot),
+                (false, Item::Recalled(id)) => recalled_over_cap.push(id),
                 (false, Item::Memory(id)) => memories_over_cap.push(id),
                 (false, Item::Wake) => is_wake_over_cap = true,
             }
@@ -235,6 +251,10 @@ impl<'a> Layout<'a> {
             ));
             text += &format!("- Left out (over the {cap}-byte cap): {names}. Read with {show}.\n");
             warnings.push(format!("{names} did not fit the host's {cap}-byte cap"));
+        }
+        for id in recalled_over_cap {
+            text += &format!("- Left out (over the {cap}-byte cap): local record {id}.\n");
+            warnings.push("a recalled record did not fit the cap".to_owned());
         }
         if !memories_over_cap.is_empty() {
             let (names, read) = (

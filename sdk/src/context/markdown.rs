@@ -26,10 +26,14 @@ impl LocalContext {
 }
 
 impl Context {
-    /// The notes and then the hosted memories as Markdown, each inside a frame that its text
-    /// cannot close.
+    /// The notes, recalled records and hosted memories as Markdown, each inside a frame that its
+    /// text cannot close.
     pub fn to_markdown(&self) -> String {
-        let mut out = self.local.to_markdown() + "\n# Hosted memories\n\n";
+        let mut out = self.local.to_markdown();
+        if let Some(recalled) = &self.recalled {
+            out.extend(["\n", &recalled.to_markdown()]);
+        }
+        out += "\n# Hosted memories\n\n";
         if let Some(failure) = self.hosted.failure() {
             out += "The hosted read failed, so current memories are unavailable:\n\n";
             frame::block(&mut out, &failure.report());

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Omission, PartialTarget, Reason, Receipt, Record, Verified};
+use super::{Omission, PartialTarget, Reason, Recalled, Receipt, Record, Verified};
 use crate::{Digest, Error, Origin, Timestamp, notes::LocalContext, types::json};
 
 /// What the hosted side of a merge has to offer.
@@ -19,17 +19,20 @@ pub enum HostedInput {
     Unavailable(PartialTarget, Error),
 }
 
-/// An agent's context: local notes first, then the hosted memories that fit.
+/// An agent's context: local notes first, then the recalled records and hosted memories that fit.
 #[derive(Clone, Debug, Serialize)]
 #[serde(tag = "format", rename = "agenttool-connected-context/v1")]
 #[non_exhaustive]
 pub struct Context {
     /// The manifest's budget.
     pub budget_bytes: usize,
-    /// The UTF-8 bytes of all text delivered, local and hosted.
+    /// The UTF-8 bytes of all text delivered: notes, recalled records and hosted memories.
     pub used_bytes: usize,
     /// The notes.
     pub local: LocalContext,
+    /// The local records that answer a question, if one was asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recalled: Option<Recalled>,
     /// The hosted memories, or why there are none.
     pub hosted: Hosted,
     /// Why a snapshot that was asked for could not be saved.
@@ -102,7 +105,18 @@ pub struct Selection {
 /// A record that does not fit, or has expired by `now`, is named as an omission, and a later one
 /// may still fit. No note is ever displaced.
 pub fn merge(local: LocalContext, hosted: HostedInput, now: Timestamp) -> Context {
-    let room = local.budget_bytes.saturating_sub(local.used_bytes);
+    merge_recalled(local, None, hosted, now)
+}
+
+/// As [`merge`], after `recalled`, which must have been fitted to the room that `local` left.
+pub(crate) fn merge_recalled(
+    local: LocalContext,
+    recalled: Option<Recalled>,
+    hosted: HostedInput,
+    now: Timestamp,
+) -> Context {
+    let local_bytes = local.used_bytes + recalled.as_ref().map_or(0, |it| it.used_content_bytes);
+    let room = local.budget_bytes.saturating_sub(local_bytes);
     let hosted = match hosted {
         HostedInput::Offline(target) => Hosted::Offline(target),
         HostedInput::Unavailable(target, cause) => Hosted::Unavailable { target, cause },
@@ -115,8 +129,8 @@ pub fn merge(local: LocalContext, hosted: HostedInput, now: Timestamp) -> Contex
     };
     let hosted_bytes =
         hosted.memories().map_or(0, |memories| memories.selection.used_content_bytes);
-    let (budget_bytes, used_bytes) = (local.budget_bytes, local.used_bytes + hosted_bytes);
-    Context { budget_bytes, used_bytes, local, hosted, snapshot_not_saved: None }
+    let (budget_bytes, used_bytes) = (local.budget_bytes, local_bytes + hosted_bytes);
+    Context { budget_bytes, used_bytes, local, recalled, hosted, snapshot_not_saved: None }
 }
 
 fn select(reply: Verified, room: usize, now: Timestamp) -> Memories {

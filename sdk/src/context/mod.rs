@@ -8,6 +8,7 @@ mod brief;
 pub(crate) mod envelope;
 mod markdown;
 mod merge;
+mod recalled;
 mod snapshot;
 mod target;
 mod verify;
@@ -16,6 +17,8 @@ pub use brief::{Brief, BriefOptions};
 pub use envelope::{
     Authorization, Bounds, Omission, Reason, Receipt, Record, RecordSummary, Scope,
 };
+pub(crate) use merge::merge_recalled;
 pub use merge::{Context, Hosted, HostedInput, Memories, Selection, merge};
+pub use recalled::{NotRecalled, Recalled, RecalledRecord, Unfit};
 pub use target::{PartialTarget, Subject, Target};
 pub use verify::{Verified, verify};

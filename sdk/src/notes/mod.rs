@@ -21,6 +21,7 @@ mod in_memory;
 mod init;
 mod manifest;
 mod note;
+mod overflow;
 mod report;
 mod save;
 mod slot;

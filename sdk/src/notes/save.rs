@@ -4,7 +4,9 @@ use std::{borrow::Cow, fmt, fs, path::PathBuf};
 
 use serde::Serialize;
 
-use super::{Advice, Folder, Policy, Status, Writable, note::deliverable, stored::Stored};
+use super::{
+    Advice, Folder, Policy, Status, Writable, note::deliverable, overflow, stored::Stored,
+};
 use crate::{
     Code, Digest, Error, FileLock, Result, Timestamp,
     private_file::{self, Staged},
@@ -58,7 +60,13 @@ pub struct Saved {
     /// The version under which the history keeps the replaced text, if there was any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kept_as: Option<u64>,
+    /// Where the paragraphs went that [made room](Folder::append_making_room), oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub moved_to: Vec<String>,
 }
+
+/// Stores paragraphs durably, and names the place of each.
+type Archive<'a> = &'a dyn Fn(&[&str]) -> Result<Vec<String>>;
 
 /// A note's file as a save finds it. An absent one is empty.
 #[derive(Default, PartialEq)]
@@ -95,6 +103,33 @@ impl Folder {
     /// [`Code::UnsafeHandoff`] or [`Code::UnsafeMemory`]; [`Code::WriteFailed`]. Only after
     /// [`Code::WriteUncertain`] may the note have changed.
     pub fn save(&self, slot: Writable, change: Change<'_>, options: &SaveOptions) -> Result<Saved> {
+        self.save_with(slot, change, options, None)
+    }
+
+    /// As [`Change::Append`], but if the note would pass its limit, its oldest paragraphs move out.
+    ///
+    /// `archive` must store them durably and name the place of each. Only then is the note
+    /// replaced, so a crash between the two leaves them in both places.
+    ///
+    /// # Errors
+    /// Those of [`Folder::save`] and of `archive`.
+    pub fn append_making_room(
+        &self,
+        slot: Writable,
+        text: &[u8],
+        options: &SaveOptions,
+        archive: impl Fn(&[&str]) -> Result<Vec<String>>,
+    ) -> Result<Saved> {
+        self.save_with(slot, Change::Append(text), options, Some(&archive))
+    }
+
+    fn save_with(
+        &self,
+        slot: Writable,
+        change: Change<'_>,
+        options: &SaveOptions,
+        archive: Option<Archive<'_>>,
+    ) -> Result<Saved> {
         let (manifest, manifest_digest) = self.manifest()?;
         let policy = manifest.policy(slot.slot());
         if let Change::Replace { text, .. } | Change::Append(text) = change {
@@ -104,6 +139,7 @@ impl Folder {
         let _lock = FileLock::acquire(self.lock_path(slot))?;
         let current = self.current(slot)?;
         let previous_sha256 = Digest::of(&current.bytes);
+        let mut moved_to = Vec::new();
         let bytes: Cow<'_, [u8]> = match change {
             Change::Replace { expect, .. } | Change::Clear(Some(expect))
                 if expect != previous_sha256 =>
@@ -111,7 +147,11 @@ impl Folder {
                 return Err(conflict(slot));
             }
             Change::Replace { text, .. } => text.into(),
-            Change::Append(text) => appended(slot, policy, &current.bytes, text)?.into(),
+            Change::Append(text) => {
+                let bytes;
+                (bytes, moved_to) = appended(slot, policy, &current.bytes, text, archive)?;
+                bytes.into()
+            }
             Change::Clear(_) => Cow::default(),
             Change::Restore(version) => self.version_bytes(slot, version)?.into(),
         };
@@ -122,7 +162,8 @@ impl Folder {
             self.label_handoff(sha256, options.branch.as_deref());
         }
         let durability = "file-fsync-and-rename";
-        Ok(Saved { source: slot, previous_sha256, sha256, bytes: bytes.len(), durability, kept_as })
+        let bytes = bytes.len();
+        Ok(Saved { source: slot, previous_sha256, sha256, bytes, durability, kept_as, moved_to })
     }
 
     /// The branch on which the handoff with this digest was saved, if that is known.
@@ -231,7 +272,14 @@ fn check_input(slot: Writable, policy: Policy, bytes: &[u8], options: &SaveOptio
     }
 }
 
-fn appended(slot: Writable, policy: Policy, current: &[u8], addition: &[u8]) -> Result<Vec<u8>> {
+/// The new note, and the places of what had to leave it.
+fn appended(
+    slot: Writable,
+    policy: Policy,
+    current: &[u8],
+    addition: &[u8],
+    archive: Option<Archive<'_>>,
+) -> Result<(Vec<u8>, Vec<String>)> {
     let replace_it = format!(
         "replace it whole with `connect {slot} --expect SHA256`; the history keeps the old text"
     );
@@ -243,12 +291,21 @@ fn appended(slot: Writable, policy: Policy, current: &[u8], addition: &[u8]) -> 
     let (current, addition) = (decode(current)?, decode(addition)?);
     let current = if policy.id.is_template(&current) { "" } else { &current };
     let line_end = if current.is_empty() || current.ends_with('\n') { "" } else { "\n" };
-    let joined = [current, line_end, &addition].concat().into_bytes();
-    match deliverable(policy, &joined) {
-        Ok(_) => Ok(joined),
-        Err((_, Advice { cause, remedy })) => {
-            Err(invalid(slot, format_args!("with this added, the note {cause}"), remedy))
+    let current = [current, line_end].concat();
+    let after = |kept: &str| {
+        let joined = [kept, &addition].concat().into_bytes();
+        deliverable(policy, &joined).map(|_| joined)
+    };
+    let refuse = |(_, Advice { cause, remedy })| {
+        invalid(slot, format_args!("with this added, the note {cause}"), remedy)
+    };
+    match (after(&current), archive) {
+        (Err((Status::TooLarge, _)), Some(archive)) => {
+            let room = policy.max_bytes.saturating_sub(addition.len());
+            let (moved, kept) = overflow::make_room(&current, room);
+            Ok((after(&kept).map_err(refuse)?, archive(&moved)?))
         }
+        (joined, _) => Ok((joined.map_err(refuse)?, Vec::new())),
     }
 }
 

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "hosted")]
 mod online;
+#[cfg(feature = "records")]
+mod recall;
 
 use std::{
     path::{Path, PathBuf},
@@ -10,12 +12,13 @@ use std::{
 
 use crate::{
     Code, Context, Error, Result, Timestamp,
-    context::{HostedInput, PartialTarget, Verified, merge},
+    context::{HostedInput, PartialTarget, Recalled, Verified, merge_recalled},
     notes::{Folder, InMemory, LocalContext},
     private_file,
 };
 
-/// Assembles an agent's [`Context`]: notes, then hosted memories or a snapshot of them.
+/// Assembles an agent's [`Context`]: notes, then any recalled records, then hosted memories or a
+/// snapshot of them.
 ///
 /// ```
 /// use agenttool_sdk::{Timestamp, WorkingSet, context::PartialTarget, notes::{InMemory, Slot}};
@@ -34,6 +37,8 @@ pub struct WorkingSet {
     snapshot_max_age: Duration,
     #[cfg(feature = "hosted")]
     save_snapshot: Option<PathBuf>,
+    #[cfg(feature = "records")]
+    recall: Option<crate::records::Recall>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,6 +69,8 @@ impl WorkingSet {
             snapshot_max_age: Self::DEFAULT_SNAPSHOT_MAX_AGE,
             #[cfg(feature = "hosted")]
             save_snapshot: None,
+            #[cfg(feature = "records")]
+            recall: None,
         }
     }
 
@@ -92,9 +99,10 @@ impl WorkingSet {
     /// A snapshot must be of whatever `named` names.
     ///
     /// # Errors
-    /// The folder's; and the snapshot's, unless [falling back](WorkingSet::fall_back_to_local).
+    /// The folder's; and the record store's and the snapshot's, unless
+    /// [falling back](WorkingSet::fall_back_to_local).
     pub fn offline(&self, named: PartialTarget, now: Timestamp) -> Result<Context> {
-        let local = self.local(now)?;
+        let (local, recalled) = self.local(now)?;
         let hosted =
             match self.snapshot.as_deref().map(|path| self.read_snapshot(path, &named, now)) {
                 None => HostedInput::Offline(named),
@@ -102,7 +110,7 @@ impl WorkingSet {
                 Some(Err(cause)) if self.falls_back => HostedInput::Unavailable(named, cause),
                 Some(Err(cause)) => return Err(cause),
             };
-        Ok(merge(local, hosted, now))
+        Ok(merge_recalled(local, recalled, hosted, now))
     }
 
     /// The notes alone, with `cause` as the reason that no hosted read could even be tried.
@@ -110,14 +118,22 @@ impl WorkingSet {
     /// # Errors
     /// The folder's.
     pub fn unavailable(&self, cause: Error, now: Timestamp) -> Result<Context> {
-        Ok(merge(self.local(now)?, HostedInput::Unavailable(PartialTarget::default(), cause), now))
+        let (local, recalled) = self.local(now)?;
+        let hosted = HostedInput::Unavailable(PartialTarget::default(), cause);
+        Ok(merge_recalled(local, recalled, hosted, now))
     }
 
-    fn local(&self, now: Timestamp) -> Result<LocalContext> {
-        match &self.notes {
-            Notes::Folder(path) => Folder::open(path)?.render(now),
-            Notes::InMemory(notes) => Ok(notes.render(now)),
+    fn local(&self, now: Timestamp) -> Result<(LocalContext, Option<Recalled>)> {
+        let local = match &self.notes {
+            Notes::Folder(path) => Folder::open(path)?.render(now)?,
+            Notes::InMemory(notes) => notes.render(now),
+        };
+        #[cfg(feature = "records")]
+        if let Some(recall) = &self.recall {
+            let recalled = self.recalled(recall, local.budget_bytes - local.used_bytes)?;
+            return Ok((local, Some(recalled)));
         }
+        Ok((local, None))
     }
 
     fn read_snapshot(

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Notes, WorkingSet};
 use crate::{
     Client, Code, Context, Error, Result, Subject,
-    context::{HostedInput, Target, Verified, merge},
+    context::{HostedInput, Target, Verified, merge_recalled},
     notes::{Manifest, Slot},
     private_file,
     transport::blocking,
@@ -25,7 +25,7 @@ impl WorkingSet {
     /// also those of [`Client::local_context`] and a failure to save the snapshot.
     pub async fn fetch(&self, client: &Client, subject: Subject) -> Result<Context> {
         let (this, now) = (self.clone(), client.now());
-        let local = blocking(move || this.local(now)).await?;
+        let (local, recalled) = blocking(move || this.local(now)).await?;
         let (hosted, snapshot_not_saved) = match client.local_context(subject).await {
             Ok(reply) => match self.keep(&reply).await {
                 Err(cause) if !self.falls_back => return Err(cause),
@@ -34,7 +34,7 @@ impl WorkingSet {
             Err(cause) if self.falls_back => (self.stand_in(client, subject, cause).await, None),
             Err(cause) => return Err(cause),
         };
-        Ok(Context { snapshot_not_saved, ..merge(local, hosted, client.now()) })
+        Ok(Context { snapshot_not_saved, ..merge_recalled(local, recalled, hosted, client.now()) })
     }
 
     async fn keep(&self, reply: &Verified) -> Result<()> {
