@@ -4,6 +4,7 @@ use std::{
     fs::{self, File},
     io,
     path::{self, Component, Path, PathBuf},
+    time::Duration,
 };
 
 use url::Url;
@@ -118,7 +119,9 @@ fn read(path: &Path) -> io::Result<(Vec<u8>, Timestamp)> {
     }
     let mut bytes = private_file::read_within(File::open(path)?, Store::MAX_RECORD_BYTES)?;
     bytes.shrink_to_fit();
-    Ok((bytes, metadata.modified()?.into()))
+    // The Data node rounds down, and a `Timestamp` to the nearest.
+    let modified = metadata.modified()?;
+    Ok((bytes, modified.checked_sub(Duration::from_micros(500)).unwrap_or(modified).into()))
 }
 
 /// Without following links, as the Data node does it: the path is part of the id.

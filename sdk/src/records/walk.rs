@@ -40,7 +40,12 @@ pub(super) fn files(
     let walk = WalkBuilder::new(root)
         .require_git(is_in_repository)
         .parents(is_in_repository)
-        .filter_entry(|entry| !is_part_of_a_store(entry.path()))
+        .ignore(false)
+        // The walker's own rule gives way to a pattern such as `!*/`, which would let `.git` in.
+        .filter_entry(|entry| {
+            !entry.file_name().as_encoded_bytes().starts_with(b".")
+                && !is_part_of_a_store(entry.path())
+        })
         .sort_by_file_path(|one, other| one.as_os_str().cmp(other.as_os_str()))
         .build();
     walk.filter_map(move |entry| {

@@ -9,13 +9,19 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::{StoreArg, one_line};
-use crate::output::{self, Report};
+use crate::{
+    output::{self, Report},
+    usage,
+};
 
 #[derive(Debug, Args)]
 pub(crate) struct Search {
     /// A question or some words. "A phrase" must occur, and pre* is a prefix
     #[arg(value_name = "QUERY", allow_hyphen_values = true)]
     query: String,
+    /// The rest of it, if it is not in quotes
+    #[arg(value_name = "WORD")]
+    more: Vec<String>,
     /// The most hits, up to 100
     #[arg(long, value_name = "COUNT", default_value_t = records::Search::DEFAULT_LIMIT)]
     limit: usize,
@@ -48,7 +54,14 @@ struct Hits<'a> {
 
 impl Search {
     pub(super) fn run(self) -> Result<String> {
-        let mut search = records::Search::new(self.query).limit(self.limit);
+        if self.query.starts_with("--") && !self.more.is_empty() {
+            return Err(usage::conflict(
+                "unknown option",
+                "if it is part of the query, quote the whole",
+            ));
+        }
+        let query = [vec![self.query], self.more].concat().join(" ");
+        let mut search = records::Search::new(query).limit(self.limit);
         if let Some(collection) = self.collection {
             search = search.within(collection);
         }
