@@ -140,6 +140,17 @@ fn what_the_node_would_refuse_is_refused() {
 }
 
 #[test]
+fn a_forgotten_record_takes_no_place_among_the_best() {
+    let (_home, store) = store();
+    let ids = store.add_texts(&["A walrus among other words.", "Walrus."], &AddOptions::default());
+    let [kept, gone] = [0, 1].map(|number| ids.as_ref().unwrap()[number].id);
+    store.forget(&[gone], None).unwrap();
+    for question in ["walrus", "wal*", "\"walrus\""] {
+        assert_eq!(store.search_ids(&Search::new(question).limit(1)), Ok(vec![kept]));
+    }
+}
+
+#[test]
 fn a_brief_holds_recalled_records_whole_or_names_them() {
     let (_home, store) = store();
     let long = add(&store, &"walrus ".repeat(1500));

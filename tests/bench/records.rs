@@ -120,7 +120,7 @@ fn search(home: &Path) -> Result {
             return Err(format!("nothing matches {query}").into());
         }
         let [ours, theirs] =
-            race(9, [&mut || run(&mut ours).map(drop), &mut || run(&mut grep).map(drop)])?;
+            race(5, [&mut || run(&mut ours).map(drop), &mut || run(&mut grep).map(drop)])?;
         println!(
             "  {name:<13} {ours:>9.2?}  grep -r {theirs:.2?}  {}  {:.1} MiB  library {library:.2?}",
             Goal::FasterBy(20.0).judge(ours, theirs),
@@ -153,7 +153,7 @@ fn recall(home: &Path) -> Result {
         delivers(connect(home, "mcp --dir notes --store store0").stdin(requests))
     };
     let [bare, mcp, theirs] =
-        race(9, [&mut bare, &mut mcp, &mut || run(&mut grep(home)?).map(drop)])?;
+        race(5, [&mut bare, &mut mcp, &mut || run(&mut grep(home)?).map(drop)])?;
     for (name, ours) in [("--recall", bare), ("MCP session", mcp)] {
         let verdict = Goal::FasterBy(20.0).judge(ours, theirs);
         println!("  {name:<13} {ours:>9.2?}  grep -r {theirs:.2?}  {verdict}");

@@ -18,8 +18,8 @@ use super::{
 use crate::{Code, Error, Result};
 
 /// A batch is one commit. These bound its memory, and how long another writer waits.
-const BATCH_FILES: usize = 4096;
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_FILES: usize = 8192;
+const BATCH_BYTES: usize = 12 << 20;
 /// Room for the pages that a batch touches, which would else be written to the log many times.
 const CACHE_KIB: i64 = 32 << 10;
 

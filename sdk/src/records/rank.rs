@@ -2,6 +2,8 @@
 //!
 //! SQLite's own `bm25()` looks each match's length up in another table, which is most of its time
 //! on a common word. Here the length is in the rowid, so scoring reads only the terms' own lists.
+//!
+//! The arithmetic is the `libm` crate's: the system's would be one more library to load at each start.
 
 use rusqlite::Connection;
 
@@ -24,7 +26,7 @@ pub(super) struct Entry(pub(super) i64);
 
 impl Entry {
     pub(super) fn new(sequence: i64, words: u32) -> Self {
-        let length = ((words.max(1) as f32).log2() * STEPS_PER_DOUBLING).round() as u8;
+        let length = (libm::log2f(words.max(1) as f32) * STEPS_PER_DOUBLING).round() as u8;
         Self(sequence << 8 | i64::from(length))
     }
 }
@@ -43,7 +45,7 @@ pub(super) fn rank(
 ) -> Result<Ranking> {
     let (records, mean_length) = (index.records as f32, index.words as f32 / index.records as f32);
     let damping: [f32; 256] = std::array::from_fn(|step| {
-        let length = (step as f32 / STEPS_PER_DOUBLING).exp2();
+        let length = libm::exp2f(step as f32 / STEPS_PER_DOUBLING);
         SATURATION * (1.0 - LENGTH_WEIGHT + LENGTH_WEIGHT * length / mean_length)
     });
     let (mut scores, mut weights) = (Vec::<(Entry, f32)>::new(), Vec::new());
@@ -55,7 +57,7 @@ pub(super) fn rank(
         }
         let by_record = || found.chunk_by(i64::eq);
         let holders = by_record().count() as f32;
-        let rarity = ((records - holders + 0.5) / (holders + 0.5)).ln_1p();
+        let rarity = libm::log1pf((records - holders + 0.5) / (holders + 0.5));
         scores.extend(by_record().map(|run| {
             let (count, damping) = (run.len() as f32, damping[usize::from(run[0] as u8)]);
             (Entry(run[0]), rarity * (FLOOR + count * (SATURATION + 1.0) / (count + damping)))
@@ -81,25 +83,28 @@ fn is_allowed(allowed: Option<&[i64]>, entry: i64) -> bool {
 
 /// The entries that hold `pattern`, in order, each as many times as it counts.
 fn occurrences(database: &Connection, pattern: &Pattern) -> Result<Vec<i64>> {
-    let of_term = |term| {
-        schema::column(database, "SELECT doc FROM connect_occurrences WHERE term = ?", [term])
-    };
-    let mut found: Vec<i64> = match pattern {
-        Pattern::Term(term) => of_term(term)?,
-        Pattern::Phrase(terms) => {
-            let sql = "SELECT rowid FROM connect_terms WHERE connect_terms MATCH ?";
-            schema::column(database, sql, [format!("\"{}\"", terms.join(" "))])?
+    const OF_TERM: &str = "SELECT group_concat(doc) FROM connect_occurrences WHERE term = ?";
+    const OF_RANGE: &str = "SELECT group_concat(doc) FROM connect_occurrences WHERE term >= ?1 AND term <= ?1 || char(0x10ffff)";
+    const OF_PHRASE: &str =
+        "SELECT group_concat(rowid) FROM connect_terms WHERE connect_terms MATCH ?";
+
+    let mut found = Vec::new();
+    // One row of text takes about half the time of a row for each entry.
+    let mut gather = |sql, argument: &str| {
+        let list: Option<String> = schema::value(database, sql, [argument])?.flatten();
+        for entry in list.iter().flat_map(|list| list.as_bytes().split(|byte| *byte == b',')) {
+            found.push(entry.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit & 0xf)));
         }
+        Result::<()>::Ok(())
+    };
+    match pattern {
+        Pattern::Term(term) => gather(OF_TERM, term)?,
+        Pattern::Phrase(terms) => gather(OF_PHRASE, &format!("\"{}\"", terms.join(" ")))?,
         Pattern::Prefix { start, shorter } => {
-            let sql = "SELECT doc FROM connect_occurrences WHERE term >= ? AND term <= ?";
-            let mut found: Vec<_> =
-                schema::column(database, sql, [start, &format!("{start}{}", char::MAX)])?;
-            for term in shorter {
-                found.extend::<Vec<_>>(of_term(term)?);
-            }
-            found
+            gather(OF_RANGE, start)?;
+            shorter.iter().try_for_each(|term| gather(OF_TERM, term))?;
         }
-    };
+    }
     found.sort_unstable();
     Ok(found)
 }

@@ -32,6 +32,8 @@ impl WorkingSet {
         self
     }
 
+    // Apart, so that a hook's start does not map the store's code.
+    #[inline(never)]
     pub(super) fn recalled(&self, recall: &Recall, room: usize) -> Result<Recalled> {
         let mut recalled =
             Recalled { query: recall.search.question().to_owned(), ..Recalled::default() };
