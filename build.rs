@@ -14,6 +14,11 @@ fn main() {
         println!(
             "cargo::rustc-link-arg-bins=-Wl,--push-state,--whole-archive,-lgcc_eh,--pop-state"
         );
+        // SQLite's one call into the maths library would load that too.
+        println!("cargo::rerun-if-changed=connect/lazy_log.c");
+        for object in cc::Build::new().file("connect/lazy_log.c").compile_intermediates() {
+            println!("cargo::rustc-link-arg-bins={}", object.display());
+        }
         // At a fixed address nothing is relocated, so start-up does not grow with the binary.
         println!("cargo::rustc-link-arg-bins=-no-pie");
         if has("PROFILE", "release") && uses_default_linker() {
