@@ -17,10 +17,13 @@ use crate::{bytes_of, load, text};
 /// A draft is made by its collector's own function, so there is no name to get wrong.
 const UNWRITABLE: &str = "collect/unknown_collector";
 
+/// Takes the cases' folder and an empty one.
+type Check = Box<dyn FnOnce(&Path, &Path) + Send>;
+
 pub(crate) fn trials(root: &Path) -> Vec<Trial> {
     let root = root.join("records");
     let expected = load(&root.join("expected.json"));
-    let trial = |name: &str, run: Box<dyn FnOnce(&Path, &Path) + Send>| {
+    let trial = |name: &str, run: Check| {
         let root = root.clone();
         Trial::test(format!("store: {name}"), move || {
             run(&root, tempfile::tempdir()?.path());
