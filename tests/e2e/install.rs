@@ -267,7 +267,7 @@ fn a_user_install_serves_bound_projects_and_is_silent_elsewhere() {
     let tools = |folder| mcp::tool_names(user.connect("mcp --write both --user").at(folder));
     assert_eq!((tools(".").len(), tools("app").len()), (0, 8));
     user.connect("install --harness generic --write none").at("app").ok();
-    assert_eq!(tools("app").len(), 4);
+    assert_eq!(tools("app").len(), 5);
 
     for command in ["install", "uninstall"] {
         user.connect(command).args("--harness codex").fails(2, "INVALID_OPTION");
