@@ -83,28 +83,25 @@ fn is_allowed(allowed: Option<&[i64]>, entry: i64) -> bool {
 
 /// The entries that hold `pattern`, in order, each as many times as it counts.
 fn occurrences(database: &Connection, pattern: &Pattern) -> Result<Vec<i64>> {
-    const OF_TERM: &str = "SELECT group_concat(doc) FROM connect_occurrences WHERE term = ?";
-    const OF_RANGE: &str = "SELECT group_concat(doc) FROM connect_occurrences WHERE term >= ?1 AND term <= ?1 || char(0x10ffff)";
-    const OF_PHRASE: &str =
-        "SELECT group_concat(rowid) FROM connect_terms WHERE connect_terms MATCH ?";
-
-    let mut found = Vec::new();
-    // One row of text takes about half the time of a row for each entry.
-    let mut gather = |sql, argument: &str| {
-        let list: Option<String> = schema::value(database, sql, [argument])?.flatten();
-        for entry in list.iter().flat_map(|list| list.as_bytes().split(|byte| *byte == b',')) {
-            found.push(entry.iter().fold(0, |sum, digit| sum * 10 + i64::from(digit & 0xf)));
-        }
-        Result::<()>::Ok(())
+    let of_term = |term| {
+        schema::column(database, "SELECT doc FROM connect_occurrences WHERE term = ?", [term])
     };
-    match pattern {
-        Pattern::Term(term) => gather(OF_TERM, term)?,
-        Pattern::Phrase(terms) => gather(OF_PHRASE, &format!("\"{}\"", terms.join(" ")))?,
-        Pattern::Prefix { start, shorter } => {
-            gather(OF_RANGE, start)?;
-            shorter.iter().try_for_each(|term| gather(OF_TERM, term))?;
+    let mut found: Vec<i64> = match pattern {
+        Pattern::Term(term) => of_term(term)?,
+        Pattern::Phrase(terms) => {
+            let sql = "SELECT rowid FROM connect_terms WHERE connect_terms MATCH ?";
+            schema::column(database, sql, [format!("\"{}\"", terms.join(" "))])?
         }
-    }
+        Pattern::Prefix { start, shorter } => {
+            let sql = "SELECT doc FROM connect_occurrences WHERE term >= ? AND term <= ?";
+            let mut found: Vec<_> =
+                schema::column(database, sql, [start, &format!("{start}{}", char::MAX)])?;
+            for term in shorter {
+                found.extend::<Vec<_>>(of_term(term)?);
+            }
+            found
+        }
+    };
     found.sort_unstable();
     Ok(found)
 }
