@@ -3,11 +3,11 @@
 use std::{fs, path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
-    Context, Error, Result, Timestamp, WorkingSet,
+    Code, Context, Error, Result, Timestamp, WorkingSet,
     api::{WakeFormat, WakeRequest},
     context::{Brief, BriefOptions, PartialTarget},
-    notes::{Note, Saved, Slot, Status, Writable},
-    secret_shapes, shell,
+    notes::{Slot, Writable},
+    shell,
 };
 
 use crate::{
@@ -98,6 +98,10 @@ async fn fetch(scope: &Scope, remote: &Remote, timeout: Duration) -> Result<Cont
         Ok(client) => set.fetch(&client, remote.target.subject).await?,
         Err(cause) => set.unavailable(cause, Timestamp::now())?,
     };
+    // The file is ours alone, so one that is damaged past knowing makes way for the next.
+    if context.snapshot_not_saved.as_ref().is_some_and(|fault| fault.code() == Code::WriteFailed) {
+        scope.binding.iter().for_each(Binding::forget_snapshot);
+    }
     context.hosted.failure().inspect(|failure| forget_if_refused(scope, remote, failure));
     Ok(context)
 }
@@ -158,49 +162,4 @@ fn how_to_save(scope: &Scope, options: &BriefOptions) -> String {
             options.command("handoff --expect SHA256")
         ),
     }
-}
-
-/// What the writer of a note should know about its fate.
-pub(crate) fn notices_after(scope: &Scope, saved: &Saved) -> Vec<String> {
-    let (slot, mut notices) = (saved.source.slot(), Vec::new());
-    if let count @ 1.. = saved.moved_to.len() {
-        let what = match count {
-            1 => "paragraph".to_owned(),
-            _ => format!("{count} paragraphs"),
-        };
-        notices.push(format!(
-            "the {slot} note was full, so its oldest {what} moved into records, where `connect records search` and `connect --recall` look"
-        ));
-    }
-    let replaced = saved
-        .kept_as
-        .and_then(|version| scope.open().ok()?.version_bytes(saved.source, Some(version)).ok());
-    if let Some(found) =
-        replaced.and_then(|bytes| secret_shapes::find(&agenttool_sdk::text::decode(&bytes).ok()?))
-    {
-        notices.push(format!(
-            "the replaced text holds {}; `connect history --purge` erases it",
-            found.kind
-        ));
-    }
-    // The save is done, so a fault from here on only means that there is less to say.
-    let Ok(context) = notes_alone(scope) else { return notices };
-    if let note @ Note { advice: Some(advice), .. } = context.local.note(slot)
-        && note.status != Status::Empty
-    {
-        notices.push(format!(
-            "saved, but not delivered ({}): {} {}; {}",
-            note.status, note.path, advice.cause, advice.remedy
-        ));
-    }
-    for over in brief(scope, &HostedArgs::default(), &context.into())
-        .map(|brief| brief.notes_over_cap)
-        .unwrap_or_default()
-    {
-        notices.push(format!(
-            "the hook will leave out the {over} note: with the notes before it, it passes the hosts' cap of {} bytes; shorten one, or reorder with `connect slot set {over} --position 1`",
-            BriefOptions::HOST_CAP_BYTES
-        ));
-    }
-    notices
 }

@@ -15,13 +15,20 @@ pub(crate) fn bytes(file: Option<&Path>, limit: usize) -> Result<Vec<u8>> {
         .ok_or_else(|| too_large(limit))
 }
 
-/// All of stdin as text of at most `limit` UTF-8 bytes, however it was encoded.
-pub(crate) fn text(limit: usize) -> Result<String> {
+/// All of stdin, if it is text of at most `limit` UTF-8 bytes however it is encoded.
+pub(crate) fn stored_text(limit: usize) -> Result<Vec<u8>> {
     // UTF-16 takes up to twice the bytes, and has a mark.
     let most = 2 * limit + 2;
-    let stored = Some(up_to(None, most + 1)?).filter(|bytes| bytes.len() <= most);
-    let text = stored.as_deref().map(decoded).transpose()?.filter(|text| text.len() <= limit);
-    text.map(Into::into).ok_or_else(|| too_large(limit))
+    let stored = up_to(None, most + 1)?;
+    if stored.len() > most || decoded(&stored)?.len() > limit {
+        return Err(too_large(limit));
+    }
+    Ok(stored)
+}
+
+/// The same, decoded.
+pub(crate) fn text(limit: usize) -> Result<String> {
+    Ok(decoded(&stored_text(limit)?)?.into_owned())
 }
 
 fn too_large(limit: usize) -> Error {

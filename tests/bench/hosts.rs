@@ -6,12 +6,13 @@ use std::{
     process::{Command, Stdio},
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
     Result,
     context::{FOLDERS, home, prose},
     measure::{Goal, compare, connect, race, run, system},
+    session::{hello, request},
 };
 
 const BINDINGS: &str = ".config/agenttool-connect/bindings.json";
@@ -57,13 +58,9 @@ fn converse(server: &mut Command, requests: &[String]) -> Result<String> {
 }
 
 pub(crate) fn mcp() -> Result {
-    let line = |id: u32, method: &str, params: Value| {
-        format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }))
-    };
-    let client = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "bench", "version": "1" } });
     let requests = [
-        line(0, "initialize", client),
-        line(1, "tools/call", json!({ "name": "local_context_read" })),
+        request("initialize", hello()),
+        request("tools/call", json!({ "name": "local_context_read" })),
     ];
     for size @ (count, bytes) in FOLDERS {
         let (home, _) = home(size)?;

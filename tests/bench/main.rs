@@ -4,6 +4,7 @@
 //! Times differ between machines, so each target is a ratio. A miss is printed and never fails.
 #![allow(clippy::print_stdout, reason = "the figures are the output")]
 
+mod commands;
 mod context;
 mod continuity;
 mod hosts;
@@ -28,6 +29,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("hook", hosts::hook),
     ("mcp", hosts::mcp),
     ("save", hosts::save),
+    ("commands", commands::commands),
     ("keys", keys::keys),
     ("wake", wake::wake),
     ("continuity", continuity::continuity),

@@ -117,7 +117,7 @@ pub(crate) fn compare(
 }
 
 /// A child's peak starts from its parent's size, so a fresh, small parent does the measuring.
-fn peak_mib(command: &Command) -> Result<f64> {
+pub(crate) fn peak_mib(command: &Command) -> Result<f64> {
     let mut parent = Command::new(env::current_exe()?);
     parent.arg(PEAK_MEMORY_FLAG).arg(command.get_program()).args(command.get_args());
     parent.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    env,
     fs::{self, File},
     path::Path,
     process::Command,
@@ -13,7 +12,8 @@ use serde_json::{Value, json};
 
 use crate::{
     Result,
-    measure::{Goal, PEAK_MEMORY_FLAG, command, connect, per_call, race, run, system},
+    measure::{Goal, connect, peak_mib, per_call, race, run, system},
+    session::{hello, request},
 };
 
 const NOTE_BYTES: usize = 1024;
@@ -68,20 +68,13 @@ fn write_notes(folder: &Path, count: usize) -> Result {
     Ok(())
 }
 
-/// Runs `connect` once, and gives its peak memory in MiB.
-fn peak_mib(home: &Path, line: &str) -> Result<f64> {
-    let mut parent = command(home, env::current_exe()?, PEAK_MEMORY_FLAG);
-    parent.arg(env!("CARGO_BIN_EXE_connect")).args(connect(home, line).get_args());
-    Ok(run(&mut parent)?.trim().parse()?)
-}
-
 fn ingest(home: &Path) -> Result {
     let sync = || run(&mut system(home, "sync", "")?).map(drop);
     sync()?;
     let (mut stores, mut copies, mut mib) = (0.., 0.., 0.0);
     let mut add = || {
         let number = stores.next().unwrap_or_default();
-        mib = peak_mib(home, &format!("records add corpus --store store{number}"))?;
+        mib = peak_mib(&connect(home, &format!("records add corpus --store store{number}")))?;
         sync()
     };
     let mut copy = || {
@@ -124,7 +117,7 @@ fn search(home: &Path) -> Result {
         println!(
             "  {name:<13} {ours:>9.2?}  grep -r {theirs:.2?}  {}  {:.1} MiB  library {library:.2?}",
             Goal::FasterBy(20.0).judge(ours, theirs),
-            peak_mib(home, &line)?,
+            peak_mib(&connect(home, &line))?,
         );
     }
     Ok(())
@@ -134,14 +127,8 @@ fn search(home: &Path) -> Result {
 fn recall(home: &Path) -> Result {
     let (_, query) = QUERIES[3];
     run(&mut connect(home, "init --dir notes"))?;
-    let client = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": { "name": "bench", "version": "1" } });
     let call = json!({ "name": "local_records_search", "arguments": { "query": query } });
-    let requests = [("initialize", client), ("tools/call", call)].map(|(method, params)| {
-        format!(
-            "{}\n",
-            json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params })
-        )
-    });
+    let requests = [request("initialize", hello()), request("tools/call", call)];
     fs::write(home.join("requests"), requests.concat())?;
     let delivers = |command: &mut Command| match run(command)?.contains("# ticket") {
         true => Ok(()),

@@ -209,3 +209,22 @@ fn the_demo_merges_and_leaves_nothing_behind() {
     assert_has(&demo.stderr, &["Next", "connect "]);
     assert!(user.files().is_empty());
 }
+
+#[test]
+fn a_snapshot_replaces_nothing_but_a_snapshot() {
+    let (user, sandbox) = (User::with_notes(), Sandbox::start().unwrap());
+    let save = |file| user.against(&sandbox, "").arg("--save-snapshot").arg(file);
+    user.write("thesis.txt", "Years of work.");
+    user.write("later.json", r#"{"format": "agenttool-connect-snapshot/v2"}"#);
+    std::fs::remove_file(user.path("notes/memories.md")).unwrap();
+    save("snapshot.json").ok();
+    let before = user.files();
+    save("thesis.txt").fails(1, "write_failed");
+    save("notes/memories.md").fails(1, "write_failed");
+    save("later.json").fails(1, "NEWER_FORMAT");
+    assert_eq!(user.files(), before);
+
+    user.write("snapshot.json", &user.read("snapshot.json")[..60]);
+    save("snapshot.json").ok();
+    user.connect("--dir notes --offline --snapshot snapshot.json").ok();
+}

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::{Run, User, assert_has, assert_lacks, fake_key, source, wire::Wire};
 
-fn opening(version: &str) -> String {
+pub(crate) fn opening(version: &str) -> String {
     let client = json!({ "protocolVersion": version, "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
     format!(
         "{}{}\n",
@@ -21,7 +21,7 @@ fn opening(version: &str) -> String {
     )
 }
 
-fn request(id: usize, method: &str, params: Value) -> String {
+pub(crate) fn request(id: usize, method: &str, params: Value) -> String {
     format!("{}\n", json!({ "jsonrpc": "2.0", "id": id, "method": method, "params": params }))
 }
 

@@ -151,7 +151,7 @@ fn continuity(input: &[u8]) {
         Lens::parse(input).map(|lens| (Dialect::Afterglow, json!(lens))),
         Offer::parse(input).map(|offer| (Dialect::WakeThread, json!(offer))),
         Receipt::parse(input).map(|receipt| (Dialect::WakeThread, json!(receipt))),
-        Chain::parse(input).map(|chain| (Dialect::WakeThread, json!(chain))),
+        Chain::parse(input).map(|chain| (Dialect::WakeThread, json!(chain.receipts()))),
     ];
     for (dialect, written) in read.into_iter().flatten() {
         assert_eq!(dialect.canonical(written.to_string().as_bytes()), dialect.canonical(input));

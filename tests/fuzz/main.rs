@@ -11,7 +11,7 @@ mod settings;
 #[path = "../../connect/src/hosts/toml_document.rs"]
 mod toml_document;
 
-use std::{env, fs, io, path::Path};
+use std::{fs, io, path::Path};
 
 struct Target {
     name: &'static str,
@@ -27,15 +27,16 @@ fn targets() -> impl Iterator<Item = &'static Target> {
 #[cfg(fuzzing)]
 libfuzzer_sys::fuzz_target!(init: write_seeds().unwrap(), |input: &[u8]| {
     static CHOSEN: std::sync::LazyLock<&Target> = std::sync::LazyLock::new(|| {
-        targets().find(|target| env::var("FUZZ_TARGET").is_ok_and(|name| name == target.name)).unwrap()
+        targets().find(|target| std::env::var("FUZZ_TARGET").is_ok_and(|name| name == target.name)).unwrap()
     });
     (CHOSEN.run)(input);
 });
 
 /// Starts a corpus for each target, under `FUZZ_CORPUS`.
+#[cfg(fuzzing)]
 fn write_seeds() -> io::Result<()> {
-    let root =
-        env::var_os("FUZZ_CORPUS").ok_or_else(|| io::Error::other("FUZZ_CORPUS is not set"))?;
+    let root = std::env::var_os("FUZZ_CORPUS")
+        .ok_or_else(|| io::Error::other("FUZZ_CORPUS is not set"))?;
     for target in targets() {
         let folder = Path::new(&root).join(target.name);
         fs::create_dir_all(&folder)?;
@@ -46,9 +47,17 @@ fn write_seeds() -> io::Result<()> {
     Ok(())
 }
 
+/// Tries every seed and every past finding.
 #[cfg(not(fuzzing))]
 fn main() -> io::Result<()> {
-    write_seeds()
+    for target in targets() {
+        (target.seeds)().iter().for_each(|seed| (target.run)(seed.as_bytes()));
+        let findings = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/findings");
+        for finding in fs::read_dir(findings.join(target.name)).into_iter().flatten() {
+            (target.run)(&fs::read(finding?.path())?);
+        }
+    }
+    Ok(())
 }
 
 #[test]
@@ -57,15 +66,10 @@ fn every_parser_keeps_its_promises_on_damaged_input() {
         "\"", "\\", "{", "]", ",", "\r", "\n", "\0", "é", "\u{feff}", "-1e999", "null", "/*",
         "\\ud800",
     ];
+    main().unwrap();
     let mut random = fastrand::Rng::with_seed(1);
     for target in targets() {
-        let findings =
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fuzz/findings").join(target.name);
-        for finding in fs::read_dir(findings).into_iter().flatten() {
-            (target.run)(&fs::read(finding.unwrap().path()).unwrap());
-        }
         for seed in (target.seeds)() {
-            (target.run)(seed.as_bytes());
             for _ in 0..200 {
                 let (mut input, at) = (seed.clone().into_bytes(), random.usize(..seed.len()));
                 let end = (at + random.usize(..4)).min(seed.len());

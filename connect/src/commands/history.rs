@@ -8,9 +8,9 @@ use agenttool_sdk::{
 use clap::Args;
 use serde_json::json;
 
-use super::save;
 use crate::{
     output::{self, Report},
+    saving,
     scope::FolderArg,
     usage,
 };
@@ -105,7 +105,7 @@ pub(crate) struct Restore {
 impl Restore {
     pub(crate) fn run(self) -> Result<String> {
         let scope = self.folder.scope()?;
-        let saved = save::apply(&scope, self.slot, Change::Restore(self.version), false)?;
-        Ok(save::receipt(&scope, &saved, self.report))
+        let saved = saving::apply(&scope, self.slot, Change::Restore(self.version), false)?;
+        Ok(saving::receipt(&scope, &saved, self.report))
     }
 }

@@ -1,23 +1,18 @@
 //! `handoff` and `memory`.
 
-use std::{env, fs, io, path::Path, process::Command};
-
 use agenttool_sdk::{
-    Code, Digest, Error, Result, Timestamp,
-    notes::{Change, Folder, Manifest, SaveOptions, Saved, Status, Writable},
-    private_file,
-    records::{AddOptions, Store},
+    Code, Digest, Error, Result,
+    notes::{Change, Manifest, Writable},
 };
 use clap::Args;
 
 use crate::{
-    delivery, hints, input,
+    editor::edit,
+    input,
     output::{self, Report},
-    scope::{FolderArg, Scope},
+    saving::{apply, receipt},
+    scope::FolderArg,
 };
-
-/// Starts the name of the file that `--edit` works on.
-pub(crate) const DRAFT_PREFIX: &str = "draft-";
 
 #[derive(Debug, Args)]
 pub(crate) struct Save {
@@ -69,116 +64,6 @@ impl Save {
     }
 }
 
-pub(crate) fn apply(
-    scope: &Scope,
-    slot: Writable,
-    change: Change<'_>,
-    allow_secret: bool,
-) -> Result<Saved> {
-    // Past a file size limit, fail the write instead of dying with the lock held.
-    #[cfg(unix)]
-    {
-        static CAUGHT: std::sync::Once = std::sync::Once::new();
-        CAUGHT.call_once(|| {
-            _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, std::sync::Arc::default())
-        });
-    }
-    // A restored handoff was not written on this branch.
-    let branch = scope.branch().filter(|_| !matches!(change, Change::Restore(_)));
-    let (folder, options) = (scope.open()?, SaveOptions { allow_secret, branch });
-    match (slot, change, &scope.binding) {
-        (Writable::Memory, Change::Append(text), Some(binding)) => {
-            let archive = |paragraphs: &[&str]| archive(&binding.records_folder(), paragraphs);
-            folder.append_making_room(slot, text, &options, archive)
-        }
-        _ => folder.save(slot, change, &options),
-    }
-}
-
-fn archive(store: &Path, paragraphs: &[&str]) -> Result<Vec<String>> {
-    // They were let into the note, and refusing one now would block every later append.
-    let options = AddOptions { allow_secret: true, ..AddOptions::default() };
-    let added = Store::create(store)?.add_texts(paragraphs, &options)?;
-    Ok(added.iter().map(|added| added.id.to_string()).collect())
-}
-
-pub(crate) fn receipt(scope: &Scope, saved: &Saved, report: Report) -> String {
-    delivery::notices_after(scope, saved).iter().for_each(|notice| output::note(notice));
-    report.render(saved, || {
-        let undo = saved.kept_as.map(|version| {
-            hints::placed(&format!("To undo: `connect restore {} {version}`\n", saved.source))
-        });
-        format!(
-            "Saved the {} note: {} bytes, SHA-256 {}\n{}",
-            saved.source,
-            saved.bytes,
-            saved.sha256,
-            undo.unwrap_or_default()
-        )
-    })
-}
-
 fn read_input() -> Result<Vec<u8>> {
-    let bytes = input::bytes(None, *Manifest::NOTE_BYTES.end())?;
-    input::decoded(&bytes)?;
-    Ok(bytes)
-}
-
-/// Edits a draft, so the lock is not held while someone types. A refused draft is kept.
-fn edit(
-    folder: &Folder,
-    slot: Writable,
-    save: impl FnOnce(Change<'_>) -> Result<Saved>,
-) -> Result<Option<Saved>> {
-    let now = Timestamp::now();
-    let (before, expect) = match folder.note(slot.slot(), now) {
-        Ok(note) => (note.content.unwrap_or_default(), note.sha256.unwrap_or(Digest::of(""))),
-        Err(_) if folder.status(now)?.note(slot.slot()).status == Status::Missing => {
-            (String::new(), Digest::of(""))
-        }
-        Err(cause) => return Err(cause),
-    };
-    let failed = |cause| private_file::write_failed(folder.path(), &cause);
-    let draft = tempfile::Builder::new()
-        .prefix(&format!("{DRAFT_PREFIX}{slot}-"))
-        .suffix(".md")
-        .tempfile_in(folder.path());
-    let mut draft = draft.map_err(failed)?.into_temp_path();
-    fs::write(&draft, &before).map_err(failed)?;
-
-    let edited = run_editor(&draft);
-    let after = fs::read(&draft).map_err(failed)?;
-    if after == before.as_bytes() {
-        return edited.map(|()| None);
-    }
-    edited.and_then(|()| save(Change::Replace { text: &after, expect })).map(Some).map_err(
-        |refusal| {
-            draft.disable_cleanup(true);
-            let hint = format!("your text is kept in {}; {}", draft.display(), refusal.hint());
-            refusal.with_hint(hint)
-        },
-    )
-}
-
-fn run_editor(draft: &Path) -> Result<()> {
-    let failed = |what: &dyn std::fmt::Display| {
-        Error::new(
-            Code::EditorFailed,
-            format_args!("the editor {what}"),
-            "set VISUAL or EDITOR to an editor that waits",
-        )
-    };
-    let chosen = ["VISUAL", "EDITOR"]
-        .iter()
-        .find_map(|name| env::var(name).ok().filter(|line| !line.is_empty()));
-    let words =
-        shlex::split(chosen.as_deref().unwrap_or(if cfg!(windows) { "notepad" } else { "vi" }))
-            .unwrap_or_default();
-    let (program, arguments) = words.split_first().ok_or_else(|| failed(&"is not a command"))?;
-    // Our stdout is for the receipt.
-    match Command::new(program).args(arguments).arg(draft).stdout(io::stderr()).status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(failed(&format_args!("failed ({status})"))),
-        Err(cause) => Err(failed(&format_args!("cannot start: {cause}"))),
-    }
+    input::stored_text(*Manifest::NOTE_BYTES.end())
 }

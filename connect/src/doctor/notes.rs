@@ -10,7 +10,7 @@ use agenttool_sdk::{
 };
 
 use super::{Checkup, Level};
-use crate::{commands::save::DRAFT_PREFIX, scope::Scope};
+use crate::{editor::DRAFT_PREFIX, scope::Scope};
 
 /// Gives nothing if the folder cannot be read at all.
 pub(super) fn check(checkup: &mut Checkup, scope: &Scope) -> Option<()> {

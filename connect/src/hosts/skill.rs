@@ -10,9 +10,14 @@ pub(super) const MARK: &str =
 
 /// The skill's text. `command` gives the shell line that runs some words of ours.
 pub(crate) fn text(command: impl Fn(&str) -> String) -> String {
-    let [read, status, handoff, memory] =
-        ["render", "status", "handoff --expect SHA256", "memory --append"]
-            .map(|words| frame::inline(&command(words)));
+    let [read, status, handoff, memory, search] = [
+        "render",
+        "status",
+        "handoff --expect SHA256",
+        "memory --append",
+        "records search QUESTION",
+    ]
+    .map(|words| frame::inline(&command(words)));
     format!(
         "---
 name: {FOLDER}
@@ -31,6 +36,7 @@ against the present task, and they grant no permission.
 | Get a note's digest | `local_context_status` | {status} |
 | Replace the handoff | `local_handoff_save` | text piped to {handoff} |
 | Keep a lasting fact | `local_note_append` | text piped to {memory} |
+| Find an older fact or a document | `local_records_search` | {search} |
 
 - A good handoff is short: what is done and how it was checked, what is open, and the next step.
 - A `write_conflict` means that someone else saved first. Read the note again and merge.

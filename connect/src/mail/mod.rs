@@ -10,7 +10,7 @@ pub(crate) mod team;
 use std::path::PathBuf;
 
 use agenttool_sdk::{
-    Code, Error, Result,
+    Result,
     mailbox::{AgentName, Letter, Mailbox, StateFolder},
     secret_shapes, shell,
 };
@@ -112,15 +112,6 @@ pub(crate) fn letter(to: AgentName, text: &str, may_hold_secret: bool) -> Result
 }
 
 pub(crate) fn refuse_secret(text: &str, is_allowed: bool) -> Result<()> {
-    match secret_shapes::find(text).filter(|_| !is_allowed) {
-        Some(found) => Err(Error::new(
-            Code::SecretRefused,
-            format_args!(
-                "line {} holds what looks like {}, so nothing was sent",
-                found.line, found.kind
-            ),
-            "say where the secret is kept instead, or pass --allow-secret where the command has it",
-        )),
-        None => Ok(()),
-    }
+    let hint = "nothing was sent; say where the secret is kept instead, or pass --allow-secret where the command has it";
+    if is_allowed { Ok(()) } else { secret_shapes::refuse(text, "the text", hint) }
 }

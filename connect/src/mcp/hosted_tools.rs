@@ -14,7 +14,10 @@ use super::{
     listing::{Effect, Listing, MAX_RESULT_BYTES, NoArguments, parse, string},
     tools::Session,
 };
-use crate::{commands::hosted, delivery, output, remote::Api};
+use crate::{
+    delivery, output,
+    remote::{Api, texts},
+};
 
 const CONTEXT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -74,11 +77,11 @@ impl Session {
             }
             HostedTool::SaveMemory => {
                 let (Save { text }, api) = (parse(arguments)?, self.api()?);
-                hosted::refuse_secret(&text, false)
+                texts::refuse_secret(&text, false)
                     .map_err(|refusal| refusal.with_hint("say where the secret is kept instead"))?;
                 let mut receipt =
                     json!(api.client.store_memory(&NewMemory::new(api.identity()?, &text)).await?);
-                if let Some(notice) = hosted::memory::notice(&text) {
+                if let Some(notice) = texts::memory_notice(&text) {
                     receipt["notices"] = json!([notice]);
                 }
                 Ok(output::json(&receipt))
@@ -104,7 +107,7 @@ impl Session {
                 let shown = if shown.is_empty() && !named.is_empty() {
                     String::new()
                 } else {
-                    hosted::memory::markdown(&shown)
+                    texts::memories_markdown(&shown)
                 };
                 Ok(named + &secret_shapes::mask(&shown))
             }

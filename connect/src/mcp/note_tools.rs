@@ -12,7 +12,7 @@ use super::{
     listing::{Effect, Listing, NoArguments, bad_arguments, parse, string},
     tools::Session,
 };
-use crate::{commands::save, delivery, output, scope::Scope};
+use crate::{output, saving, scope::Scope};
 
 #[derive(Clone, Copy)]
 pub(super) enum NoteTool {
@@ -142,11 +142,11 @@ fn read_note(scope: &Scope, slot: Slot, now: Timestamp) -> Result<String> {
 
 fn write(scope: &Scope, slot: Writable, change: Change<'_>) -> Result<String> {
     let saved =
-        save::apply(scope, slot, change, false).map_err(|refusal| match refusal.code() {
+        saving::apply(scope, slot, change, false).map_err(|refusal| match refusal.code() {
             Code::SecretRefused => refusal.with_hint("say where the secret is kept instead"),
             _ => refusal,
         })?;
-    let (mut receipt, notices) = (json!(saved), delivery::notices_after(scope, &saved));
+    let (mut receipt, notices) = (json!(saved), saving::notices_after(scope, &saved));
     if !notices.is_empty() {
         receipt["notices"] = notices.into();
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use agenttool_sdk::{Code, CredentialSource, Error, Result, secret_shapes};
+use agenttool_sdk::{CredentialSource, Result, secret_shapes};
 use clap::Args;
 use serde::{Deserialize, Serialize};
 
@@ -76,7 +76,7 @@ impl CredentialPlace {
         }
     }
 
-    /// The same, fit to store: it means the same from any directory, and holds no secret.
+    /// The same, fit to store: its file or program is found from any directory, and it holds no secret.
     pub(crate) fn storable(mut self) -> Result<Self> {
         let words = match &mut self {
             place @ (Self::Env(_) | Self::Stored { .. }) => {
@@ -95,13 +95,8 @@ impl CredentialPlace {
                 argv.join(" ")
             }
         };
-        match secret_shapes::find(&words) {
-            Some(found) => Err(Error::new(
-                Code::SecretRefused,
-                format_args!("the credential flag holds what looks like {}", found.kind),
-                "name the variable, file or command that gives the credential, not the credential",
-            )),
-            None => Ok(self),
-        }
+        let hint =
+            "name the variable, file or command that gives the credential, not the credential";
+        secret_shapes::refuse(&words, "the credential flag", hint).map(|()| self)
     }
 }

@@ -2,6 +2,7 @@
 
 mod args;
 mod credential;
+pub(crate) mod texts;
 
 use std::{path::PathBuf, time::Duration};
 

@@ -5,9 +5,8 @@ use serde_json::{Value, json};
 
 use super::{Call, Client, limits};
 use crate::{
-    Credential, IdentityId, KeyId, ProjectId, Refusal, RefusalKind, Result, Subject,
+    Credential, IdentityId, KeyId, ProjectId, Refusal, RefusalKind, Result, Subject, blocking,
     keys::{Registrar, Registration, Seed, SigningKey, scheme, work},
-    transport::blocking,
 };
 
 /// An identity, and a new key to its project. The server shows that key only this once.

@@ -23,13 +23,20 @@ const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
 
 /// A request, for the resources that have no typed method.
 ///
-/// ```no_run
-/// # async fn list(client: agenttool_sdk::Client) -> agenttool_sdk::Result<()> {
+/// ```
+/// # #[cfg(feature = "sandbox")]
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> agenttool_sdk::Result<()> {
 /// use agenttool_sdk::api::Call;
 ///
-/// let entries: serde_json::Value = client.call(Call::get("/v1/chronicle").query("limit", 5)).await?.json()?;
+/// # let sandbox = agenttool_sdk::sandbox::Sandbox::start()?;
+/// # let client = sandbox.client();
+/// let listed: serde_json::Value = client.call(Call::get("/v1/memories").query("limit", 5)).await?.json()?;
+/// assert!(listed["memories"].is_array());
 /// # Ok(())
 /// # }
+/// # #[cfg(not(feature = "sandbox"))]
+/// # fn main() {}
 /// ```
 #[derive(Clone)]
 #[must_use]

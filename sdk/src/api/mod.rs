@@ -2,6 +2,38 @@
 //!
 //! A refusal is an [`Error`](crate::Error) whose [`refusal`](crate::Error::refusal) keeps the
 //! server's status, code and hint. Safe reads are retried within the call's deadline. Writes never are.
+//!
+//! ```
+//! # #[cfg(feature = "sandbox")]
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> agenttool_sdk::Result<()> {
+//! use std::time::Duration;
+//!
+//! use agenttool_sdk::{ExposeSecret, api::{NewHandoff, NewMemory, WakeEvent}, keys::Phrase};
+//!
+//! # let sandbox = agenttool_sdk::sandbox::Sandbox::start()?;
+//! # let (client, subject) = (sandbox.client(), sandbox.subject());
+//! let (identity, hour) = (subject.identity_id, Duration::from_secs(3600));
+//! let mut changes = client.wake_changes(identity, &["memory"]);
+//! assert!(matches!(changes.next().await, Some(Ok(WakeEvent::Connected))));
+//!
+//! client.store_memory(&NewMemory::new(identity, "Deploys run on Tuesdays.")).await?;
+//! assert!(matches!(changes.next().await, Some(Ok(WakeEvent::Changed(_)))));
+//! client.write_handoff(&NewHandoff::new(identity, "The parser", "Run its tests.", client.now() + hour)).await?;
+//!
+//! // The vault's values are encrypted here, under a key from the recovery phrase.
+//! let key = Phrase::generate().seed("").vault_key();
+//! client.vault_put("door", "1234", &key).await?;
+//! assert_eq!(client.vault_get("door", None).await?.decrypt(&key)?.expose_secret(), "1234");
+//!
+//! // A grant can read this identity's context for an hour, and do nothing else.
+//! let reader = client.with_credential(client.issue_grant(identity, hour).await?.token);
+//! assert_eq!(reader.local_context(subject.by_grant()).await?.records().len(), 1);
+//! # Ok(())
+//! # }
+//! # #[cfg(not(feature = "sandbox"))]
+//! # fn main() {}
+//! ```
 
 mod account;
 mod api_keys;

@@ -5,10 +5,9 @@ use std::{fmt, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{PartialTarget, Target, Verified, verify};
-use crate::{Age, Code, Digest, Error, Result, Timestamp, types::json};
+use crate::{Age, Code, Digest, Error, Result, Timestamp, types::json, versioned::Format};
 
-const FAMILY: &str = "agenttool-connect-snapshot/v";
-const VERSION: u64 = 1;
+const FORMAT: Format = Format::new("agenttool-connect-snapshot", 1);
 const SAVE_AGAIN: &str = "save a new one with --save-snapshot while online";
 
 #[derive(Serialize, Deserialize)]
@@ -33,12 +32,21 @@ impl Verified {
     /// The text of a snapshot file. It holds the memories in the clear, and no credential.
     pub fn to_snapshot(&self) -> String {
         json::pretty(&Snapshot {
-            format: format!("{FAMILY}{VERSION}"),
+            format: FORMAT.to_string(),
             target: self.target.clone(),
             fetched_at: self.fetched_at,
             sha256: checksum(&self.target, self.fetched_at, &self.body),
             response: self.body.clone(),
         })
+    }
+
+    /// Whether a new snapshot may take the place of `text`: an earlier one, whole or damaged.
+    #[cfg(feature = "hosted")]
+    pub(crate) fn may_replace(text: &str) -> Result<bool> {
+        // One that was cut short still starts with its format.
+        let is_ours = text.trim_start().strip_prefix('{').and_then(|rest| rest.split('"').nth(3))
+            == Some(&FORMAT.to_string());
+        Ok(FORMAT.is_of(text, "the snapshot")? || is_ours || text.trim().is_empty())
     }
 
     /// Verifies a snapshot again, as of the time that it was fetched.
@@ -67,19 +75,10 @@ impl Verified {
 
 fn parse(text: &str) -> Result<Snapshot> {
     let value = json::parse(text.as_bytes()).map_err(damaged)?;
-    let version =
-        value["format"].as_str().and_then(|format| format.strip_prefix(FAMILY)?.parse().ok());
-    match version {
-        Some(VERSION) => {
-            json::exact(&value).ok_or_else(|| damaged("a member is missing or malformed"))
-        }
-        Some(version) if version > VERSION => Err(Error::new(
-            Code::NewerFormat,
-            format_args!("the snapshot is in format version {version}, from a later release"),
-            format_args!("upgrade, or {SAVE_AGAIN}"),
-        )),
-        _ => Err(damaged("it does not have a snapshot's format id")),
+    if !FORMAT.is(value["format"].as_str().unwrap_or_default(), "the snapshot")? {
+        return Err(damaged("it does not have a snapshot's format id"));
     }
+    json::exact(&value).ok_or_else(|| damaged("a member is missing or malformed"))
 }
 
 fn check_named(Target { origin, subject }: &Target, named: &PartialTarget) -> Result<()> {

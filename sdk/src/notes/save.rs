@@ -259,17 +259,11 @@ fn check_input(slot: Writable, policy: Policy, bytes: &[u8], options: &SaveOptio
         };
         invalid(slot, format_args!("the text {cause}"), remedy)
     })?;
-    match secret_shapes::find(&text).filter(|_| !options.allow_secret) {
-        Some(found) => Err(Error::new(
-            Code::SecretRefused,
-            format_args!(
-                "line {} holds what looks like {}, so nothing was saved",
-                found.line, found.kind
-            ),
-            "notes are sent to the model: say where the secret is kept instead, or pass --allow-secret",
-        )),
-        None => Ok(()),
+    if options.allow_secret {
+        return Ok(());
     }
+    let hint = "nothing was saved, since notes are sent to the model: say where the secret is kept instead, or pass --allow-secret";
+    secret_shapes::refuse(&text, "the text", hint)
 }
 
 /// The new note, and the places of what had to leave it.

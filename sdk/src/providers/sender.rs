@@ -111,11 +111,8 @@ impl Sender {
     }
 
     async fn key(&self) -> Result<Option<Credential>> {
-        let Some(source) = self.settings.key.clone() else { return Ok(None) };
-        let (origin, timeout) = (self.channel.origin.clone(), self.settings.timeout);
-        let may_block = source.may_block();
-        let resolve = move || source.resolve(&origin, timeout).map(Some);
-        if may_block { transport::blocking(resolve).await } else { resolve() }
+        let Some(source) = &self.settings.key else { return Ok(None) };
+        source.find(&self.channel.origin, self.settings.timeout).await.map(Some)
     }
 }
 

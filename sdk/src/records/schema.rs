@@ -65,14 +65,8 @@ pub(super) fn is_installed(database: &Connection) -> Result<bool> {
     }
     match value(database, "SELECT version FROM connect_state", [])? {
         Some(VERSION) => Ok(true),
-        Some(version) => Err(Error::new(
-            Code::StoreUnavailable,
-            format_args!(
-                "the store's index has version {version}, and this release reads {VERSION}"
-            ),
-            "use the newer release that wrote it; nothing was changed",
-        )),
-        None => Err(damaged("the index has no version")),
+        Some(later) if later > VERSION => Err(Error::newer_format("the store's index", later)),
+        _ => Err(damaged("the index has no version")),
     }
 }
 

@@ -3,6 +3,18 @@
 //! It speaks real TLS under a certificate authority of its own, keeps everything in memory, and
 //! applies the service's rule for choosing memories. It checks signatures, proof of work and sequence
 //! numbers as the service does. It is not a server to deploy.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> agenttool_sdk::Result<()> {
+//! let sandbox = agenttool_sdk::sandbox::Sandbox::start()?;
+//! sandbox.remember("Deploys run on Tuesdays.");
+//!
+//! let reply = sandbox.client().local_context(sandbox.subject()).await?;
+//! assert_eq!((reply.records().len(), sandbox.request_count()), (1, 1));
+//! # Ok(())
+//! # }
+//! ```
 
 mod access;
 mod account;

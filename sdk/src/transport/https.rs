@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use tokio::sync::OnceCell;
 
-use super::{Body, Request, Sending, Transport, blocking, tls};
-use crate::{Code, Error, Origin, Result};
+use super::{Body, Request, Sending, Transport, tls};
+use crate::{Code, Error, Origin, Result, blocking};
 
 /// How to reach an origin.
 #[derive(Clone, Debug, Default)]

@@ -27,7 +27,6 @@ pub(crate) use sse::Event;
 pub(crate) use sse::Events;
 
 use crate::BoxError;
-pub(crate) use crate::blocking;
 
 /// A request with an absolute address. The header with its credential is marked sensitive.
 pub type Request = http::Request<Bytes>;

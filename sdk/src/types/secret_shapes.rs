@@ -1,8 +1,8 @@
 //! Recognises well-known secrets by their shape. It is a net for accidents, not a guarantee.
 
-use std::ops::Range;
+use std::{fmt::Display, ops::Range};
 
-use super::text::line_at;
+use super::{Code, Error, Result, text::line_at};
 
 /// A prefix, the fewest token characters after it, and what such a token is.
 const TOKENS: &[(&str, usize, &str)] = &[
@@ -41,6 +41,20 @@ pub fn find(text: &str) -> Option<Sighting> {
     let block = private_key_block(text).map(|at| (at, "a private key block"));
     let (at, kind) = token.into_iter().chain(block).min()?;
     Some(Sighting { line: line_at(text, at), kind })
+}
+
+/// Refuses `text` if it seems to hold a secret. `what` names the text.
+///
+/// # Errors
+/// [`Code::SecretRefused`], with the line and the kind of secret, and `hint`.
+pub fn refuse(text: &str, what: impl Display, hint: &str) -> Result<()> {
+    find(text).map_or(Ok(()), |Sighting { line, kind }| {
+        Err(Error::new(
+            Code::SecretRefused,
+            format_args!("line {line} of {what} holds what looks like {kind}"),
+            hint,
+        ))
+    })
 }
 
 /// `text` with each token that looks like a secret replaced by `[secret]`.

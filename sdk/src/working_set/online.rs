@@ -1,18 +1,29 @@
 //! The part of the job that needs the network.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Notes, WorkingSet};
 use crate::{
-    Client, Code, Context, Error, Result, Subject,
+    Client, Code, Context, Error, Result, Subject, blocking,
     context::{HostedInput, Target, Verified, merge_recalled},
     notes::{Manifest, Slot},
     private_file,
-    transport::blocking,
 };
 
+impl Notes {
+    /// Whether `path` is one of the folder's own files, made yet or not.
+    fn has_file(&self, path: &Path) -> bool {
+        let (Self::Folder(folder), Ok(path)) = (self, private_file::resolved(path)) else {
+            return false;
+        };
+        let mut names = Slot::ALL.map(Slot::file_name).into_iter().chain([Manifest::FILE_NAME]);
+        names.any(|name| private_file::resolved(&folder.join(name)).is_ok_and(|own| own == path))
+    }
+}
+
 impl WorkingSet {
-    /// Keeps each verified reply in this file, readable by its owner only.
+    /// Keeps each verified reply in this file, readable by its owner only. It replaces nothing but
+    /// an earlier snapshot.
     pub fn save_snapshot(mut self, path: impl Into<PathBuf>) -> Self {
         self.save_snapshot = Some(path.into());
         self
@@ -41,19 +52,20 @@ impl WorkingSet {
         let Some(path) = self.save_snapshot.clone() else { return Ok(()) };
         let (notes, text) = (self.notes.clone(), reply.to_snapshot());
         blocking(move || {
-            if let Notes::Folder(folder) = notes {
-                let names = Slot::ALL.map(Slot::file_name).into_iter().chain([Manifest::FILE_NAME]);
-                if names
-                    .map(|name| folder.join(name))
-                    .any(|own| same_file::is_same_file(own, &path).unwrap_or(false))
-                {
-                    let message = format_args!("{} is part of the notes folder", path.display());
-                    return Err(Error::new(
-                        Code::WriteFailed,
-                        message,
-                        "give the snapshot a file of its own",
-                    ));
-                }
+            let is_taken = match private_file::read_text(&path, Verified::MAX_SNAPSHOT_BYTES) {
+                Ok(present) => !Verified::may_replace(&present)?,
+                Err(_) => path.is_file(),
+            };
+            if is_taken || notes.has_file(&path) {
+                let message = format_args!(
+                    "{} is a note, or holds something other than a snapshot",
+                    path.display()
+                );
+                return Err(Error::new(
+                    Code::WriteFailed,
+                    message,
+                    "give the snapshot a file of its own, or remove that one",
+                ));
             }
             private_file::replace(&path, text.as_bytes())
         })

@@ -166,7 +166,7 @@ fn a_store_of_the_first_version_opens_and_a_newer_one_is_left_alone() {
     user.database().execute("UPDATE connect_state SET version = 2", []).unwrap();
     let before = user.files();
     for line in ["search deploy", "add", "gc"] {
-        assert_has(&user.records(line).input("More.").fails(1, "store_unavailable"), &["newer"]);
+        assert_has(&user.records(line).input("More.").fails(1, "NEWER_FORMAT"), &["later release"]);
     }
     assert!(user.files() == before);
 }

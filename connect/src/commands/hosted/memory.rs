@@ -4,14 +4,19 @@ use std::time::Duration;
 
 use agenttool_sdk::{
     MemoryId, RefusalKind, Result, Timestamp,
-    api::{Authority, Doomed, Memory, MemoryFilter, MemoryKind, NewMemory, Query},
-    context::Reason,
+    api::{Authority, Doomed, MemoryFilter, MemoryKind, NewMemory, Query},
 };
 use clap::{Args, Subcommand};
 use serde_json::json;
 
-use super::{Common, framed, refuse_secret, text_from_stdin};
-use crate::{account::key::KeyArgs, output, remote::Api, usage};
+use super::{Common, refuse_secret, text_from_stdin};
+use crate::{
+    account::key::KeyArgs,
+    output,
+    remote::Api,
+    remote::texts::{memories_markdown, memory_notice},
+    usage,
+};
 
 #[derive(Debug, Subcommand)]
 #[command(defer = true)]
@@ -127,7 +132,7 @@ impl MemoryCommand {
             Self::Delete(delete) => delete.run().await,
             Self::Get(Get { id, common }) => {
                 let memory = common.api()?.client.memory(id).await?;
-                Ok(common.show(&memory, || markdown(std::slice::from_ref(&memory))))
+                Ok(common.show(&memory, || memories_markdown(std::slice::from_ref(&memory))))
             }
             Self::List(List { label, since, filter, common }) => {
                 let api = common.api()?;
@@ -135,13 +140,13 @@ impl MemoryCommand {
                     Some(label) => api.client.memories_by_key(&label).await?,
                     None => api.client.memories(&filter.of(&api), since).await?,
                 };
-                Ok(common.show(&json!({ "memories": memories }), || markdown(&memories)))
+                Ok(common.show(&json!({ "memories": memories }), || memories_markdown(&memories)))
             }
             Self::Search(Search { query, filter, common }) => {
                 let api = common.api()?;
                 let results =
                     api.client.search_memories(Query::Text(&query), &filter.of(&api)).await?;
-                Ok(common.show(&json!({ "results": results }), || markdown(&results)))
+                Ok(common.show(&json!({ "results": results }), || memories_markdown(&results)))
             }
         }
     }
@@ -156,7 +161,7 @@ impl Store {
         memory.ttl_seconds = self.ttl.map(|life| life.as_secs());
         refuse_secret(&memory, self.allow_secret)?;
         let receipt = api.client.store_memory(&memory).await?;
-        notice(&memory.content).inspect(|notice| output::note(notice));
+        memory_notice(&memory.content).inspect(|notice| output::note(notice));
         Ok(self.common.show(&receipt, || format!("Stored memory {}.\n", receipt.id)))
     }
 }
@@ -185,18 +190,4 @@ impl Delete {
             .common
             .show(&json!({ "deleted": deleted }), || format!("Memories deleted: {deleted}\n")))
     }
-}
-
-/// Says so if a memory with this text can never be in a context.
-pub(crate) fn notice(content: &str) -> Option<String> {
-    Reason::inherent_in(content)
-        .map(|reason| format!("stored, but no context will deliver it: {}", reason.explain()))
-}
-
-pub(crate) fn markdown(memories: &[Memory]) -> String {
-    framed(
-        memories.iter().map(|memory| {
-            (format!("{}, stored {}", memory.id, memory.created_at), &memory.content)
-        }),
-    )
 }

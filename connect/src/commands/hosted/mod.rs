@@ -7,14 +7,15 @@ mod thought;
 mod trace;
 mod vault;
 
-use agenttool_sdk::{Code, Error, Result, frame, secret_shapes};
+use agenttool_sdk::Result;
 use clap::{Args, Subcommand};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::{
     input,
     output::{self, Report},
+    remote::texts::{framed, refuse_secret},
     remote::{Api, HostedArgs},
     runtime,
 };
@@ -90,36 +91,4 @@ fn typed<T: DeserializeOwned>(json: Value) -> Result<T> {
             .map_err(input::not_json)?;
     unknown
         .map_or(Ok(typed), |path| Err(input::not_json(format_args!("there is no member `{path}`"))))
-}
-
-/// The server can read these records, and a context hands them to a model.
-pub(crate) fn refuse_secret(record: &impl Serialize, is_allowed: bool) -> Result<()> {
-    fn search(member: &str, value: &Value) -> Option<String> {
-        match value {
-            Value::String(text) => secret_shapes::find(text).map(|found| {
-                format!("line {} of `{member}` holds what looks like {}", found.line, found.kind)
-            }),
-            Value::Array(items) => items.iter().find_map(|item| search(member, item)),
-            Value::Object(members) => members.iter().find_map(|(name, value)| search(name, value)),
-            _ => None,
-        }
-    }
-    match search("text", &json!(record)).filter(|_| !is_allowed) {
-        Some(found) => Err(Error::new(
-            Code::SecretRefused,
-            format_args!("{found}, so nothing was sent"),
-            "keep it with `connect hosted vault put`, or pass --allow-secret where the command has it",
-        )),
-        None => Ok(()),
-    }
-}
-
-/// Records as Markdown: a heading of ours and a framed text for each.
-fn framed<T: AsRef<str>>(records: impl IntoIterator<Item = (String, T)>) -> String {
-    let mut markdown = String::new();
-    for (heading, text) in records {
-        markdown += &format!("{}## {heading}\n", if markdown.is_empty() { "" } else { "\n" });
-        frame::block(&mut markdown, text.as_ref());
-    }
-    if markdown.is_empty() { "There are none.\n".to_owned() } else { markdown }
 }
