@@ -18,7 +18,7 @@ pub(crate) enum Invocation {
 }
 
 pub(crate) fn parse(arguments: &[OsString]) -> Result<Invocation> {
-    arguments.iter().skip(1).try_for_each(check_argument)?;
+    check(arguments.get(1..).unwrap_or_default())?;
     match Cli::try_parse_from(arguments) {
         Ok(cli) => Ok(Invocation::Run(Box::new(cli))),
         Err(plain) if !plain.use_stderr() => {
@@ -37,15 +37,33 @@ pub(crate) fn is_bare(options: &[OsString]) -> bool {
 ///
 /// It gives nothing for anything wrong, and leaves the wording, and `--help`, to [`parse`].
 pub(crate) fn parse_alone<T: Args>(options: &[OsString]) -> Option<T> {
-    options.iter().try_for_each(check_argument).ok()?;
+    check(options).ok()?;
     let command =
         T::augment_args(clap::Command::new("").no_binary_name(true).disable_help_flag(true));
     T::from_arg_matches_mut(&mut command.try_get_matches_from(options).ok()?).ok()
 }
 
-fn check_argument(argument: &OsString) -> Result<()> {
-    let bytes = argument.as_encoded_bytes();
-    if bytes.len() > MAX_ARGUMENT_BYTES || bytes.iter().any(u8::is_ascii_control) {
+/// A question or a report may have several lines. In anything else a line break is a slip.
+fn check(words: &[OsString]) -> Result<()> {
+    let takes_prose = matches!(words, [first, second, ..] if [first, second] == ["records", "search"] || [first, second] == ["task", "report"]);
+    let mut before: &[u8] = b"";
+    for word in words.iter().map(|word| word.as_encoded_bytes()) {
+        let is_value_of = |flag: &[u8]| {
+            before == flag || word.strip_prefix(flag).is_some_and(|rest| rest.starts_with(b"="))
+        };
+        let is_bare = !before.starts_with(b"--") && !word.starts_with(b"--");
+        check_word(
+            word,
+            is_value_of(b"--recall") || is_value_of(b"--text") || (takes_prose && is_bare),
+        )?;
+        before = word;
+    }
+    Ok(())
+}
+
+fn check_word(bytes: &[u8], is_prose: bool) -> Result<()> {
+    let is_stray = |byte: &u8| byte.is_ascii_control() && !(is_prose && byte.is_ascii_whitespace());
+    if bytes.len() > MAX_ARGUMENT_BYTES || bytes.iter().any(is_stray) {
         return Err(Error::new(
             Code::InvalidOptionValue,
             format_args!(

@@ -197,3 +197,24 @@ fn any_text_is_found_by_quoting_it() {
         assert!(hits.iter().any(|hit| hit.id == id));
     });
 }
+
+#[test]
+fn a_large_store_ranks_by_every_word_of_a_long_question() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::create(folder.path().join("records")).unwrap();
+    // Record n holds the first n mod 40 of the question's words, among 40 in all.
+    let text = |number: usize| {
+        let words = (0..40)
+            .map(|word| format!("{}{word} ", if word < number % 40 { "wanted" } else { "other" }));
+        words.collect::<String>() + &format!("record{number}")
+    };
+    let texts: Vec<_> = (0..2100).map(text).collect();
+    let added = store
+        .add_texts(&texts.iter().map(String::as_str).collect::<Vec<_>>(), &AddOptions::default())
+        .unwrap();
+    let question: String = (0..39).map(|word| format!("wanted{word} ")).collect();
+    let best = store.search_ids(&Search::new(&question).limit(53)).unwrap();
+    let newest_full = (0..2100).rev().filter(|number| number % 40 == 39).chain([2078]);
+    assert_eq!(best, newest_full.map(|number| added[number].id).collect::<Vec<_>>());
+    assert_eq!(store.search_ids(&Search::new(question + "\"record7\"")).unwrap(), [added[7].id]);
+}

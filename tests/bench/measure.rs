@@ -21,8 +21,10 @@ pub(crate) fn command(home: &Path, program: impl AsRef<OsStr>, line: &str) -> Co
     command
 }
 
+/// The program that `BENCH_CONNECT` names, else the one built with this benchmark.
 pub(crate) fn connect(home: &Path, line: &str) -> Command {
-    command(home, env!("CARGO_BIN_EXE_connect"), line)
+    let installed = env::var_os("BENCH_CONNECT");
+    command(home, installed.unwrap_or(env!("CARGO_BIN_EXE_connect").into()), line)
 }
 
 /// A system program by its full path, so that neither side pays for a search of `PATH`.

@@ -109,3 +109,17 @@ fn bash_completes_commands_flags_and_values() {
         assert_has(&user.connect("completions").arg(shell).ok().stdout, &["wake-on-mail"]);
     }
 }
+
+#[test]
+fn only_prose_may_have_line_breaks() {
+    let user = User::with_notes();
+    user.connect("records add --store s").input("Deploys run on Tuesdays.").ok();
+    for line in [
+        "records search --store s 'when\r\n\tdeploy'",
+        "--dir notes --store s --recall 'when\ndeploy'",
+    ] {
+        assert_has(&user.connect(line).ok().stdout, &["Tuesdays"]);
+    }
+    user.connect("task report t-00000000 'a\nb' --agent a --journal j").fails(1, "task_not_found");
+    user.connect("records search deploy --store 's\r'").fails(2, "INVALID_OPTION_VALUE");
+}

@@ -5,6 +5,14 @@
 //!
 //! The arithmetic is the `libm` crate's: the system's would be one more library to load at each start.
 
+use std::{
+    iter,
+    panic::resume_unwind,
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
 use rusqlite::Connection;
 
 use super::{
@@ -12,13 +20,17 @@ use super::{
     question::{Clause, Pattern},
     schema,
 };
-use crate::Result;
+use crate::{Result, database};
 
 /// BM25's `k1` and `b`, and the floor that keeps a match in a long record worth having.
 const SATURATION: f32 = 1.2;
 const LENGTH_WEIGHT: f32 = 0.75;
 const FLOOR: f32 = 1.0;
 const STEPS_PER_DOUBLING: f32 = 8.0;
+
+const RECORDS_WORTH_A_THREAD: i64 = 2000;
+/// Bounds the lists that are in memory together.
+const CLAUSES_AT_ONCE: usize = 16;
 
 /// A record's rowid in the index: its place in the feed, then a byte for its length in words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,13 +62,13 @@ pub(super) fn rank(
     });
     let (mut scores, mut weights) = (Vec::<(Entry, f32)>::new(), Vec::new());
     let mut allowed: Option<Vec<i64>> = None;
-    for Clause { mut pattern, is_required, otherwise } in clauses {
-        let mut found = occurrences(database, &pattern)?;
-        if let Some(otherwise) = otherwise.filter(|_| found.is_empty()) {
-            (found, pattern) = (occurrences(database, &otherwise)?, otherwise);
-        }
+    let second = database.path().filter(|_| index.records >= RECORDS_WORTH_A_THREAD).map(Path::new);
+    for looked_up in
+        clauses.chunks(CLAUSES_AT_ONCE).flat_map(|some| look_up_all(database, second, some))
+    {
+        let Found { pattern, is_required, entries: mut found } = looked_up?;
         let by_record = || found.chunk_by(i64::eq);
-        let holders = by_record().count() as f32;
+        let holders = (by_record().count() as f32).min(records);
         let rarity = libm::log1pf((records - holders + 0.5) / (holders + 0.5));
         scores.extend(by_record().map(|run| {
             let (count, damping) = (run.len() as f32, damping[usize::from(run[0] as u8)]);
@@ -75,6 +87,54 @@ pub(super) fn rank(
     }
     scores.retain(|(Entry(entry), _)| is_allowed(allowed.as_deref(), *entry));
     Ok(Ranking { scores, weights })
+}
+
+struct Found {
+    pattern: Pattern,
+    is_required: bool,
+    entries: Vec<i64>,
+}
+
+/// In the clauses' order. With the path of the database, a second connection shares the work. It may
+/// see later records than the first does, and those are dropped when the hits are looked up.
+fn look_up_all(
+    database: &Connection,
+    second: Option<&Path>,
+    clauses: &[Clause],
+) -> Vec<Result<Found>> {
+    let next = AtomicUsize::new(0);
+    let work = |database: &Connection| {
+        let places = iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        places
+            .map_while(|place| Some((place, look_up(database, clauses.get(place)?))))
+            .collect::<Vec<_>>()
+    };
+    let mut done = thread::scope(|scope| {
+        let path = second.filter(|_| clauses.len() > 1);
+        let helper =
+            path.map(|path| scope.spawn(|| database::open(path).map(|second| work(&second))));
+        let mut done = work(database);
+        let shared =
+            helper.map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        // A helper that could not connect took no clause.
+        done.extend(shared.and_then(Result::ok).into_iter().flatten());
+        done
+    });
+    done.sort_by_key(|(place, _)| *place);
+    done.into_iter().map(|(_, found)| found).collect()
+}
+
+fn look_up(
+    database: &Connection,
+    Clause { pattern, is_required, otherwise }: &Clause,
+) -> Result<Found> {
+    let (pattern, entries) = match (occurrences(database, pattern)?, otherwise) {
+        (none, Some(otherwise)) if none.is_empty() => {
+            (otherwise, occurrences(database, otherwise)?)
+        }
+        (entries, _) => (pattern, entries),
+    };
+    Ok(Found { pattern: pattern.clone(), is_required: *is_required, entries })
 }
 
 fn is_allowed(allowed: Option<&[i64]>, entry: i64) -> bool {

@@ -59,7 +59,12 @@ impl FromStr for TaskPath {
                 _ => return Err(outside()),
             }
         }
-        Ok(Self(if names.is_empty() { ".".to_owned() } else { names.join("/") }))
+        // Again, since the stored form must parse: `a /.` has become `a `.
+        if names.is_empty() {
+            Ok(Self(".".to_owned()))
+        } else {
+            checked(&names.join("/")).map(Self)
+        }
     }
 }
 
