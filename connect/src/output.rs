@@ -76,8 +76,9 @@ pub(crate) fn keep_fitting(items: &mut Vec<impl Serialize>, max_bytes: usize) ->
 }
 
 /// `1 message` or `2 messages`.
-pub(crate) fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+pub(crate) fn count(number: impl ToString, noun: &str) -> String {
+    let number = number.to_string();
+    format!("{number} {noun}{}", if number == "1" { "" } else { "s" })
 }
 
 /// Lines up rows whose cells are separated by tabs.

@@ -83,20 +83,26 @@ pub(crate) fn passphrase(
     variable: Option<&str>,
     is_new: bool,
 ) -> Result<SecretString> {
-    if let Some(name) = variable {
-        return env::var(name).map(SecretString::from).map_err(|_| {
-            let message = format_args!("the variable that {flag} names is not set");
-            Error::new(
+    if let Some(Ok(value)) = variable.map(env::var) {
+        return Ok(value.into());
+    }
+    let otherwise = format!("name a variable that holds it with {flag}");
+    // A passphrase that a later process must find in the variable is not asked for instead.
+    let may_ask = require_terminal(&format!("ask for {what}"), &otherwise);
+    match variable {
+        Some(name) if is_new || may_ask.is_err() => {
+            // `--flag $SECRET` passes the secret, which can be a valid name too.
+            let is_surely_a_name = !name.contains(|c: char| c.is_ascii_lowercase());
+            let shown = if is_surely_a_name { format!(", {name},") } else { String::new() };
+            let message = format_args!("the variable that {flag} names{shown} is not set");
+            return Err(Error::new(
                 Code::CredentialUnavailable,
                 message,
                 "export it, and pass its name without a $",
-            )
-        });
+            ));
+        }
+        _ => may_ask?,
     }
-    require_terminal(
-        &format!("ask for {what}"),
-        &format!("name a variable that holds it with {flag}"),
-    )?;
     let typed = hidden(&format!("Enter {what}: "))?;
     if is_new && hidden("Enter it again: ")?.expose_secret() != typed.expose_secret() {
         return Err(Error::new(

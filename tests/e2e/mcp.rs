@@ -249,3 +249,24 @@ fn a_copied_project_does_not_get_the_originals_notes() {
     user.write("copy/.mcp.json", user.read("app/.mcp.json"));
     user.connect("mcp --project").arg(user.path("app")).at("copy").fails(2, "MISSING_DIRECTORY");
 }
+
+#[test]
+fn a_kept_connection_gives_fresh_memories_and_ends_with_the_login() {
+    let (user, sandbox) = (User::with_project("generic"), Sandbox::start().unwrap());
+    user.write("ca.pem", sandbox.ca_pem());
+    user.write("key", agenttool_sdk::ExposeSecret::expose_secret(&sandbox.bearer()));
+    let login =
+        format!("login --ca-file ../ca.pem --credential-file ../key --origin {}", sandbox.origin());
+    user.connect(&login).at("app").ok();
+    let mut client = Client::open(user.connect("mcp").at("app"));
+    let mut read = || {
+        client.ask("context_read", json!({}));
+        client.replies.next().unwrap().unwrap()
+    };
+    for fact in ["Deploys run on Tuesdays.", "The queue drains at noon."] {
+        sandbox.remember(fact);
+        assert_has(&read(), &[fact]);
+    }
+    user.connect("logout").at("app").ok();
+    assert_lacks(&read(), "Tuesdays");
+}

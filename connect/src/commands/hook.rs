@@ -66,7 +66,10 @@ impl Hook {
         let here = payload.folder().map_or_else(places::here, Ok)?;
         let scope = self.folder.scope_at(here.clone(), self.bindings.as_ref())?;
         if let Some(binding) = &scope.binding {
-            record_run(binding, self.harness, self.user);
+            // A try by hand does not show that the host trusts it.
+            if !payload.is_by_hand {
+                record_run(binding, self.harness, self.user);
+            }
             if self.is_outranked(reader, binding, &here) {
                 return Ok(reader.envelope("", None));
             }

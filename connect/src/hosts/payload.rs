@@ -14,12 +14,15 @@ const PATIENCE: Duration = Duration::from_millis(200);
 
 /// Each member is read apart, so that an odd one spoils no other.
 #[derive(Debug, Default)]
-pub(crate) struct Payload(Value);
+pub(crate) struct Payload {
+    members: Value,
+    pub(crate) is_by_hand: bool,
+}
 
 impl Payload {
     pub(crate) fn read() -> Self {
         if io::stdin().is_terminal() {
-            return Self::default();
+            return Self { is_by_hand: true, ..Self::default() };
         }
         let (started, mut bytes) = (Instant::now(), Vec::new());
         while let Some(chunk) = next_chunk(PATIENCE.saturating_sub(started.elapsed())) {
@@ -28,7 +31,7 @@ impl Payload {
             let text = String::from_utf8_lossy(&bytes);
             match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
                 Err(unfinished) if unfinished.is_eof() && bytes.len() < MAX_BYTES => {}
-                parsed => return Self(parsed.unwrap_or_default()),
+                parsed => return Self { members: parsed.unwrap_or_default(), is_by_hand: false },
             }
         }
         Self::default()
@@ -36,9 +39,9 @@ impl Payload {
 
     /// The session's directory, which need not be the hook's.
     pub(crate) fn folder(&self) -> Option<PathBuf> {
-        let named = [&self.0["cwd"]]
+        let named = [&self.members["cwd"]]
             .into_iter()
-            .chain(self.0["workspace_roots"].as_array().into_iter().flatten());
+            .chain(self.members["workspace_roots"].as_array().into_iter().flatten());
         let named = named.filter_map(Value::as_str).map(Path::new);
         named.filter(|path| path.is_absolute()).find_map(|path| path.canonicalize().ok())
     }
@@ -50,18 +53,21 @@ impl Payload {
                 && id.starts_with(char::is_alphanumeric)
                 && !id.contains(char::is_control)
         };
-        self.0["session_id"].as_str().or(self.0["conversation_id"].as_str()).filter(is_plain)
+        self.members["session_id"]
+            .as_str()
+            .or(self.members["conversation_id"].as_str())
+            .filter(is_plain)
     }
 
     /// Not a turn that a hook began, which could go round for ever, nor one that was broken off.
     pub(crate) fn may_extend_turn(&self) -> bool {
-        self.0["stop_hook_active"] != true
-            && self.0["loop_count"].as_u64().unwrap_or(0) == 0
-            && !matches!(self.0["status"].as_str(), Some("aborted" | "error"))
+        self.members["stop_hook_active"] != true
+            && self.members["loop_count"].as_u64().unwrap_or(0) == 0
+            && !matches!(self.members["status"].as_str(), Some("aborted" | "error"))
     }
 
     pub(crate) fn is_from_cursor(&self) -> bool {
-        !self.0["cursor_version"].is_null()
+        !self.members["cursor_version"].is_null()
     }
 }
 

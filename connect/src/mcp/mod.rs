@@ -70,6 +70,7 @@ pub(crate) struct Mcp {
 impl Mcp {
     pub(crate) fn run(mut self) -> Result<String> {
         crate::prompt::forbid();
+        crate::remote::keep_connections();
         let (source, agent) = (self.team_source()?, Acting(self.agent.clone()));
         let tasks = match &source {
             Some(Source::Journal { path, .. }) if self.tasks => {

@@ -165,12 +165,7 @@ impl HostedArgs {
             (None, None) => return Err(no_credential()),
         };
         Ok(Api {
-            client: self
-                .service(bound)?
-                .builder()
-                .credential(bearer.source()?)
-                .timeout(timeout)
-                .build(),
+            client: self.service(bound)?.client(&bearer, timeout)?,
             named: self.named(bound)?,
         })
     }

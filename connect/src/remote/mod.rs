@@ -1,19 +1,20 @@
 //! A hosted identity and the way to it.
 
 mod args;
+mod clients;
 mod credential;
 pub(crate) mod texts;
 
 use std::{path::PathBuf, time::Duration};
 
 use agenttool_sdk::{
-    Authentication, Client, GrantId, Origin, Result, Subject, api::ClientBuilder, context::Target,
-    secret_shapes, shell,
+    Authentication, Client, GrantId, Result, Subject, context::Target, secret_shapes, shell,
 };
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::{
     args::{Api, HostedArgs, ServiceArgs},
+    clients::{Service, keep_connections},
     credential::{CredentialArgs, CredentialPlace},
 };
 use crate::{places, secret_store::StorePlace};
@@ -37,24 +38,13 @@ pub(crate) struct Remote {
     pub(crate) key: Option<String>,
 }
 
-pub(crate) struct Service {
-    pub(crate) origin: Origin,
-    pub(crate) ca_file: Option<PathBuf>,
-}
-
-impl Service {
-    pub(crate) fn builder(&self) -> ClientBuilder {
-        self.ca_file.iter().fold(Client::builder(self.origin.clone()), ClientBuilder::ca_file)
-    }
-}
-
 impl Remote {
     pub(crate) fn service(&self) -> Service {
         Service { origin: self.target.origin.clone(), ca_file: self.ca_file.clone() }
     }
 
     pub(crate) fn client(&self, timeout: Duration) -> Result<Client> {
-        Ok(self.service().builder().credential(self.credential.source()?).timeout(timeout).build())
+        self.service().client(&self.credential, timeout)
     }
 
     pub(crate) fn bearer(&self) -> Option<&CredentialPlace> {

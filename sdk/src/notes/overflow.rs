@@ -10,8 +10,10 @@ pub(super) fn make_room(note: &str, room: usize) -> (Vec<&str>, String) {
         note.split_at(Some(title_length(note)).filter(|it| *it <= room).unwrap_or(0));
     let mut paragraphs = split(body, |before, _| text::is_blank(before));
     // Appends add lines with no blank between them. Moving such a run as one would empty the note.
-    if let Some(run) = paragraphs.pop_if(|last| last.len() > room / 2) {
-        paragraphs.extend(split(run, starts_an_entry));
+    for is_start in [starts_an_entry, |_: &str, _: &str| true] {
+        if let Some(run) = paragraphs.pop_if(|last| last.len() > room / 2) {
+            paragraphs.extend(split(run, is_start));
+        }
     }
     let (mut moved, mut kept) = (Vec::new(), body);
     for paragraph in paragraphs {
@@ -86,6 +88,11 @@ mod tests {
         let note = "One fact that is\nwrapped.\r\nTwo.\n- three\n  and more\n- four\n";
         let moved = vec!["One fact that is\nwrapped.", "Two.", "- three\n  and more"];
         assert_eq!(make_room(note, 10), (moved, "- four\n".to_owned()));
+    }
+
+    #[test]
+    fn lines_with_no_full_stop_leave_one_by_one() {
+        assert_eq!(make_room("one\ntwo\nthree\n", 10), (vec!["one"], "two\nthree\n".to_owned()));
     }
 
     proptest! {

@@ -117,14 +117,14 @@ pub(super) fn secret_refused(why: &dyn std::fmt::Display) -> Error {
 }
 
 impl<'a> Writer<'a> {
-    /// The newest record of this file, and whether it has the draft's content.
+    /// The newest record of this file or text, and whether it has the draft's content.
     pub(super) fn last_version(
         &self,
         draft: &Draft,
         within: &Definition,
     ) -> Result<Option<(Standing, bool)>> {
-        let Some(uri) = draft.source.file_uri() else { return Ok(None) };
-        let Some(last) = self.index.last_of_file(&within.id, uri)? else { return Ok(None) };
+        let Some(uri) = draft.source.address(false) else { return Ok(None) };
+        let Some(last) = self.index.last_at(&within.id, uri)? else { return Ok(None) };
         let is_same = self.store.record(last.id)?.content.sha256 == draft.content.sha256;
         Ok(Some((last, is_same)))
     }

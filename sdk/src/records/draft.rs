@@ -137,7 +137,7 @@ fn absolute(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// The Data node escapes five characters that the URL standard does not.
-fn file_uri(path: &Path) -> Result<String> {
+pub(super) fn file_uri(path: &Path) -> Result<String> {
     let url = Url::from_file_path(path).map_err(|()| unreadable(&"it has no file: address"))?;
     let mut uri = String::with_capacity(url.as_str().len());
     for c in url.as_str().chars() {

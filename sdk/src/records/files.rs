@@ -1,6 +1,7 @@
 //! Adds files and folders, reading one batch while the last is written.
 
 use std::{
+    collections::HashSet,
     mem,
     path::{Path, PathBuf},
     sync::mpsc,
@@ -8,9 +9,10 @@ use std::{
 };
 
 use serde::{Serialize, Serializer};
+use url::Url;
 
 use super::{
-    AddOptions, Added, Definition, Draft, Labels, Store, add,
+    AddOptions, Added, Definition, Draft, Labels, RecordId, Store, add, draft, schema,
     walk::{self, Found},
     words::Stems,
     writer::{Prepared, Writer},
@@ -23,6 +25,8 @@ const BATCH_BYTES: usize = 12 << 20;
 /// Room for the pages that a batch touches, which would else be written to the log many times.
 const CACHE_KIB: i64 = 32 << 10;
 
+const PRUNED: &str = "its file was gone";
+
 /// What [`Store::add_files`] has done.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
@@ -31,6 +35,8 @@ pub struct Ingest {
     pub records: Vec<Added>,
     /// The files that are not.
     pub skipped: Vec<Skipped>,
+    /// Current records of files that are no longer in these folders. [`Store::prune`] takes them.
+    pub gone: Vec<RecordId>,
 }
 
 /// A file that was left out.
@@ -66,7 +72,7 @@ impl Store {
     ///
     /// In a folder, what is hidden or ignored by Git is passed over. Any other file that cannot or
     /// should not be stored is listed as skipped: one that is binary, too large, unreadable, a link,
-    /// secret, or forgotten and not changed since.
+    /// secret, or forgotten.
     ///
     /// # Errors
     /// Before anything is added: [`Code::InvalidFile`] for a path that does not exist;
@@ -90,7 +96,8 @@ impl Store {
         self.database.pragma_update(None, "cache_size", -CACHE_KIB)?;
         thread::scope(|scope| {
             let (sender, batches) = mpsc::sync_channel(0);
-            scope.spawn(move || read_batches(&roots, within, options, &sender));
+            let roots = &roots;
+            scope.spawn(move || read_batches(roots, within, options, &sender));
             batches.into_iter().try_for_each(|batch: Batch| {
                 self.write(batch.len(), |writer| {
                     writer.add_batch(&batch, within, options, &mut ingest)
@@ -101,8 +108,45 @@ impl Store {
         })?;
         match ingest.skipped.pop_if(|_| is_one_file) {
             Some(only) => Err(only.into_error()),
-            None => Ok(ingest),
+            None => Ok(Ingest { gone: self.gone_from(&roots, within, &ingest.records)?, ..ingest }),
         }
+    }
+
+    /// Forgets records whose files are gone. Unlike others, such a file is taken in again if it
+    /// turns up in its folder, as after a change of branch.
+    ///
+    /// # Errors
+    /// Those of [`Store::forget`].
+    pub fn prune(&self, gone: &[RecordId]) -> Result<()> {
+        self.forget(gone, Some(PRUNED)).map(drop)
+    }
+
+    fn gone_from(
+        &self,
+        roots: &[PathBuf],
+        within: &Definition,
+        present: &[Added],
+    ) -> Result<Vec<RecordId>> {
+        let mut known: HashSet<_> = present.iter().map(|added| added.id).collect();
+        let mut gone = Vec::new();
+        for root in roots.iter().filter(|root| root.is_dir()) {
+            let folder = format!("{}/", draft::file_uri(root)?.trim_end_matches('/'));
+            for id in self.snapshot(|index| index.current_under(&within.id, &folder))? {
+                let is_absent = |uri: &str| {
+                    let path = Url::parse(uri).ok().and_then(|url| url.to_file_path().ok());
+                    path.is_some_and(|path| matches!(path.try_exists(), Ok(false)))
+                };
+                if known.insert(id) && is_absent(&self.record(id)?.source.uri) {
+                    gone.push(id);
+                }
+            }
+        }
+        Ok(gone)
+    }
+
+    fn was_pruned(&self, id: RecordId) -> Result<bool> {
+        let sql = "SELECT 1 FROM tombstones WHERE record_id = ? AND reason = ?";
+        Ok(schema::value::<i64>(&self.database, sql, (id, PRUNED))?.is_some())
     }
 }
 
@@ -151,12 +195,14 @@ impl<'a> Writer<'a> {
             };
             // Adding a folder again must not undo what the user has since said about one file.
             match self.last_version(&new.draft, within)?.filter(|_| !is_named) {
-                Some((last, true)) if last.is_forgotten => {
+                Some((last, _)) if last.is_forgotten && !self.store.was_pruned(last.id)? => {
                     let (message, hint) = ("it was forgotten", "name the file to add it again");
                     let cause = Error::new(Code::RecordTombstoned, message, hint);
                     ingest.skipped.push(Skipped { path: path.clone(), cause });
                 }
-                Some((last, true)) => ingest.records.push(self.unchanged(&new.draft, last.id)),
+                Some((last, true)) if !last.is_forgotten => {
+                    ingest.records.push(self.unchanged(&new.draft, last.id))
+                }
                 _ => ingest.records.push(self.add(new, within, options.supersedes)?),
             }
         }

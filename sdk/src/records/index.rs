@@ -57,10 +57,10 @@ impl<'a> Index<'a> {
         record: &Record,
         live: Option<(&Terms, i64)>,
     ) -> Result<()> {
-        let Record { id, collection_id, source, supersedes_id, .. } = record;
+        let Record { id, collection_id, source, supersedes_id, key, version, .. } = record;
+        let address = source.address(key.is_some() || version.is_some());
         // The Data node does not link a file's versions, and a record names only one other.
-        let last =
-            source.file_uri().map(|uri| self.last_of_file(collection_id, uri)).transpose()?;
+        let last = address.map(|uri| self.last_at(collection_id, uri)).transpose()?;
         for older in last.flatten().map(|last| last.id).iter().chain(supersedes_id) {
             let sql = "UPDATE connect_entries SET superseded_by = ?
                 WHERE record_id = ? AND superseded_by IS NULL";
@@ -68,7 +68,7 @@ impl<'a> Index<'a> {
         }
         let (words, exact_row) = live.map(|(terms, row)| (terms.count, row)).unzip();
         let Entry(entry) = Entry::new(sequence, words.unwrap_or(0));
-        let row = (entry, id, collection_id, source.file_uri(), words, exact_row);
+        let row = (entry, id, collection_id, address, words, exact_row);
         let sql = "INSERT INTO connect_entries VALUES (?, ?, ?, ?, NULL, ?, ?)";
         schema::execute(self.database, sql, row)?;
         if let Some((terms, _)) = live {
@@ -107,12 +107,19 @@ impl<'a> Index<'a> {
         self.standing("entry = ?", [entry])
     }
 
-    pub(super) fn last_of_file(
+    pub(super) fn last_at(&self, within: &CollectionId, uri: &str) -> Result<Option<Standing>> {
+        self.standing("address = ? AND collection_id = ? ORDER BY entry DESC", (uri, within))
+    }
+
+    /// The current records whose address starts with `folder`, which ends in `/`.
+    pub(super) fn current_under(
         &self,
         within: &CollectionId,
-        uri: &str,
-    ) -> Result<Option<Standing>> {
-        self.standing("file_uri = ? AND collection_id = ? ORDER BY entry DESC", (uri, within))
+        folder: &str,
+    ) -> Result<Vec<RecordId>> {
+        let sql = "SELECT record_id FROM connect_entries WHERE address BETWEEN ? AND ?
+            AND collection_id = ? AND superseded_by IS NULL AND words IS NOT NULL";
+        schema::column(self.database, sql, (folder, format!("{folder}{}", char::MAX), within))
     }
 
     /// The records whose first successor this is.

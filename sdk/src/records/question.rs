@@ -92,7 +92,9 @@ impl Reader {
     }
 
     fn read_word(&mut self, word: &str) {
-        let may_be_cut_short = word.chars().count() >= 4 && word.chars().all(char::is_alphabetic);
+        let is_short_digest = word.len() >= 7 && word.chars().all(|c| c.is_ascii_hexdigit());
+        let may_be_cut_short =
+            is_short_digest || (word.chars().count() >= 4 && word.chars().all(char::is_alphabetic));
         let otherwise = may_be_cut_short.then(|| self.prefix(word.to_owned()));
         self.wanted.insert(Pattern::Term(self.stems.term(word)), otherwise);
     }
@@ -107,8 +109,12 @@ impl Reader {
                 self.wanted.insert(Pattern::Term(alone.clone()), None);
             }
         }
-        self.wanted
-            .extend(characters.windows(2).map(|pair| (Pattern::Phrase(pair.to_vec()), None)));
+        // In a sentence, a pair that no record has may be a one-character word and its neighbour.
+        self.wanted.extend(characters.windows(2).map(|pair| {
+            let alone =
+                (characters.len() > 3 && is_han(&pair[0])).then(|| Pattern::Term(pair[0].clone()));
+            (Pattern::Phrase(pair.to_vec()), alone)
+        }));
     }
 
     fn phrase(&mut self, words: &[String]) -> Option<Pattern> {

@@ -148,8 +148,10 @@ impl Source {
         self.external_id.as_deref().or(address)
     }
 
-    pub(super) fn file_uri(&self) -> Option<&str> {
-        (self.collector_id == FILE_COLLECTOR).then_some(&self.uri)
+    /// What its versions share: a file's address, or the digest of a text that has no other name.
+    pub(super) fn address(&self, is_labelled: bool) -> Option<&str> {
+        let is_bare_text = self.name().is_none() && !is_labelled;
+        (self.collector_id == FILE_COLLECTOR || is_bare_text).then_some(&self.uri)
     }
 }
 

@@ -45,12 +45,12 @@ const OWN_TABLES: &str = "
         entry INTEGER PRIMARY KEY, -- its rowid in connect_terms
         record_id TEXT NOT NULL UNIQUE,
         collection_id TEXT NOT NULL,
-        file_uri TEXT,
+        address TEXT,              -- what its versions have in common
         superseded_by TEXT,
         words INTEGER,             -- null once forgotten
         exact_row INTEGER);        -- its rowid in record_fts
-    CREATE INDEX connect_entries_file ON connect_entries(file_uri, collection_id)
-        WHERE file_uri IS NOT NULL;
+    CREATE INDEX connect_entries_address ON connect_entries(address, collection_id)
+        WHERE address IS NOT NULL;
     CREATE INDEX connect_entries_successor ON connect_entries(superseded_by)
         WHERE superseded_by IS NOT NULL;
     CREATE VIRTUAL TABLE connect_terms USING fts5(

@@ -11,7 +11,10 @@ use super::{Skipped, add, blobs::Blobs, draft, store::DATABASE_NAME};
 use crate::{Code, Error, Result};
 
 /// Files of settings and keys, whose secrets often have no shape to be known by.
-const SECRET_EXTENSIONS: [&str; 5] = ["env", "key", "pem", "ppk", "tfvars"];
+const SECRET_EXTENSIONS: [&str; 6] = ["env", "key", "pem", "ppk", "tfstate", "tfvars"];
+const SECRET_STEMS: [&str; 3] = ["credentials", "secret", "secrets"];
+/// Under those names, source code and prose are about secrets, and these hold them.
+const SETTINGS_EXTENSIONS: [&str; 8] = ["", "csv", "ini", "json", "toml", "txt", "yaml", "yml"];
 
 pub(super) struct Found {
     pub(super) path: PathBuf,
@@ -81,8 +84,11 @@ fn unlisted(root: &Path, fault: &ignore::Error) -> Skipped {
 
 fn is_named_like_a_secret(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let name = name.trim_end_matches(".backup");
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((name, ""));
     name.starts_with(".env.")
-        || name.rsplit_once('.').is_some_and(|(_, last)| SECRET_EXTENSIONS.contains(&last))
+        || SECRET_EXTENSIONS.contains(&extension)
+        || (SECRET_STEMS.contains(&stem) && SETTINGS_EXTENSIONS.contains(&extension))
 }
 
 /// Blobs may hold forgotten text, and closing the database's file would drop SQLite's locks on it.

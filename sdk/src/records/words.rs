@@ -50,6 +50,23 @@ pub(super) fn split(text: &str, mut visit: impl FnMut(usize, &str)) {
     }
 }
 
+/// Calls `visit` with each part of each word like `parseConfigFile`.
+fn humps(text: &str, mut visit: impl FnMut(&str)) {
+    let (bytes, mut done) = (text.as_bytes(), 0);
+    let is_hump =
+        |at: &usize| bytes[at - 1].is_ascii_lowercase() && bytes[*at].is_ascii_uppercase();
+    for hump in (1..bytes.len()).filter(is_hump) {
+        if hump > done {
+            let run = bytes[done..hump].iter().rev().take_while(|byte| byte.is_ascii_alphabetic());
+            visit(&text[hump - run.count()..hump]);
+        }
+        let capitals = bytes[hump..].iter().take_while(|byte| byte.is_ascii_uppercase()).count();
+        let small = bytes[hump + capitals..].iter().take_while(|byte| byte.is_ascii_lowercase());
+        done = hump + capitals + small.count();
+        visit(&text[hump..done]);
+    }
+}
+
 fn fold(run: &str, folded: &mut String) {
     let is_ornament = |c: &char| matches!(c, '\u{300}'..='\u{36f}' | '\u{fe00}'..='\u{fe0f}');
     for c in run.nfkd().flat_map(char::to_lowercase).filter(|c| !is_ornament(c)).nfc() {
@@ -127,6 +144,8 @@ impl Terms {
     ) -> Self {
         let mut terms = Self { joined: String::with_capacity(body.len() + 64), count: 0 };
         terms.push_text(body, stems);
+        // After the text, so that its phrases stay whole.
+        humps(body, |part| terms.push_text(part, stems));
         terms.push_text(key.unwrap_or_default(), stems);
         let labels = metadata.iter().filter(|(name, _)| *name != "file_modified_at");
         labels.for_each(|(_, value)| terms.push_value(value, stems));

@@ -7,7 +7,7 @@ use super::{SecretName, SecretStore, deadline};
 use crate::{Code, Error, Result};
 
 const SERVICE: &str = "agenttool-connect";
-const ALTERNATIVES: &str = "start or unlock it; or use --store file, which is sealed with a passphrase; \
+const ALTERNATIVES: &str = "start or unlock it; or use --store file, which is sealed with a passphrase, with --store-passphrase-env NAME for hooks; \
     or name a --credential-env, --credential-file or --credential-command";
 
 /// The operating system's keyring: Secret Service, Keychain or Credential Manager.

@@ -26,6 +26,9 @@ const TOKENS: &[(&str, usize, &str)] = &[
     ("AKIA", 16, "an AWS access key"),
 ];
 
+/// Nearly every word is shorter, and so is compared with no prefix.
+const SHORTEST_TOKEN: usize = 20;
+
 /// A secret's kind and place, never its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Sighting {
@@ -73,6 +76,9 @@ fn tokens(text: &str) -> impl Iterator<Item = (Range<usize>, &'static str)> {
     text.as_bytes().split(is_separator).filter_map(move |word| {
         let end = next + word.len();
         next = end + 1;
+        if word.len() < SHORTEST_TOKEN {
+            return None;
+        }
         // Emphasis and option dashes lean on a word without being part of it.
         let word = text.get(end - word.len()..end)?.trim_start_matches(['_', '-']);
         let &(_, _, kind) = TOKENS.iter().find(|(prefix, shortest, _)| {

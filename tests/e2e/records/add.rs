@@ -93,11 +93,11 @@ fn a_folder_gives_its_text_files_and_names_the_rest() {
 fn an_ignore_file_counts_outside_a_repository_but_not_from_above() {
     let user = User::new();
     user.write(".gitignore", "*\n");
-    user.write("docs/.gitignore", "secrets.yaml\n");
-    user.write("docs/secrets.yaml", "password: walrus");
+    user.write("docs/.gitignore", "local.yaml\n");
+    user.write("docs/local.yaml", "password: walrus");
     user.write("docs/guide.md", "A guide.");
     assert_eq!(names(&user.records("add docs").json()["records"]), ["guide.md"]);
-    assert_eq!(names(&user.records("add docs/secrets.yaml").json()["records"]), ["secrets.yaml"]);
+    assert_eq!(names(&user.records("add docs/local.yaml").json()["records"]), ["local.yaml"]);
 }
 
 #[test]
@@ -169,4 +169,43 @@ fn a_store_of_the_first_version_opens_and_a_newer_one_is_left_alone() {
         assert_has(&user.records(line).input("More.").fails(1, "NEWER_FORMAT"), &["later release"]);
     }
     assert!(user.files() == before);
+}
+
+#[test]
+fn files_that_are_gone_are_named_pruned_on_request_and_welcome_back() {
+    let user = User::new();
+    for file in ["in/kept.md", "in/a [b]/moved.md", "in2/other.md"] {
+        user.write(file, format!("A walrus in {file}."));
+    }
+    user.records("add in in2").ok();
+    std::fs::rename(user.path("in/a [b]"), user.path("away")).unwrap();
+    std::fs::remove_file(user.path("in2/other.md")).unwrap();
+    assert_has(&user.records("add in").ok().stderr, &["1 record whose file is gone", "--prune"]);
+    assert_eq!(user.snippets("walrus").len(), 3);
+    user.records("add in --prune").ok();
+    assert_eq!(user.snippets("walrus").len(), 2);
+    std::fs::rename(user.path("away"), user.path("in/a [b]")).unwrap();
+    assert_eq!(
+        (user.records("add in").ok().stderr, user.snippets("walrus").len()),
+        (String::new(), 3)
+    );
+}
+
+#[test]
+fn one_text_is_current_once() {
+    let user = User::new();
+    let (old, _) = (user.keep("A zebra."), user.keep("A walrus."));
+    let new = first_id(user.records(&format!("add --supersedes {old}")).input("A walrus."));
+    assert_eq!((user.keep("A walrus."), user.hits("walrus zebra", "id")), (new.clone(), vec![new]));
+}
+
+#[test]
+fn files_of_credentials_are_skipped_and_code_about_them_is_not() {
+    let user = User::new();
+    for file in
+        ["credentials", "Secrets.yaml", "prod.tfstate.backup", "secrets.rs", "credentials.md"]
+    {
+        user.write(&format!("in/{file}"), file);
+    }
+    assert_eq!(each(&user.records("add in").json()["skipped"], "code"), ["secret_refused"; 3]);
 }

@@ -59,6 +59,7 @@ fn forgotten_text_comes_back_only_when_it_is_named() {
         assert_eq!(user.snippets("zebra walrus").len(), 2);
         user.records(&format!("forget {}", ids.join(" "))).ok();
         user.records("gc").ok();
+        user.edit("in/file.md", ".", ". More.");
         assert_eq!(each(&user.records("add in").json()["skipped"], "code"), ["record_tombstoned"]);
         assert!(!is_in_the_store(&user, "walrus"));
     }

@@ -122,3 +122,16 @@ fn a_damaged_blob_is_an_error_until_it_is_added_again() {
     fs::remove_file(user.blob(text)).unwrap();
     user.records("show").arg(&id).fails(1, "blob_not_found");
 }
+
+#[test]
+fn names_in_code_short_digests_and_one_character_words_are_found() {
+    let user = User::new();
+    for (text, queries) in [
+        ("Call parseConfigFile() first.", &["config", "parse", "files", "parseconfigfile"][..]),
+        ("Reverted in 3f9a1c2d4e5b6a7f.", &["3f9a1c2"]),
+        ("我的猫很可爱", &["猫在哪里"]),
+    ] {
+        user.keep(text);
+        queries.iter().for_each(|query| assert_eq!(user.snippets(query), [text], "{query}"));
+    }
+}

@@ -111,11 +111,11 @@ impl Resolve {
         let resolved = runtime::block_on(mailbox.resolve(self.ids.clone()))?;
         let skipped = HashSet::<&String>::from_iter(&self.ids).len().saturating_sub(resolved.len());
         if skipped > 0 {
-            let ids = output::count(skipped as u64, "id");
+            let ids = output::count(skipped, "id");
             output::note(&format!("{ids} matched no waiting mail of {}", mailbox.agent()));
         }
         let receipt = shapes::resolved(mailbox.agent(), &resolved, self.ids.len());
-        let text = || format!("Marked {} done.\n", output::count(resolved.len() as u64, "message"));
+        let text = || format!("Marked {} done.\n", output::count(resolved.len(), "message"));
         Ok(self.report.text(&receipt, text))
     }
 }

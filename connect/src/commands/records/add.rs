@@ -8,7 +8,7 @@ use agenttool_sdk::{
 };
 use clap::Args;
 
-use super::{StoreArg, counted, one_line};
+use super::{StoreArg, one_line};
 use crate::{
     input,
     output::{self, Report},
@@ -32,6 +32,9 @@ pub(crate) struct Add {
     /// Add even what looks like it holds a key
     #[arg(long)]
     allow_secret: bool,
+    /// Also forget the records of files that are gone from these folders
+    #[arg(long)]
+    prune: bool,
     #[command(flatten)]
     store: StoreArg,
     #[command(flatten)]
@@ -40,12 +43,12 @@ pub(crate) struct Add {
 
 impl Add {
     pub(super) fn run(self) -> Result<String> {
-        let Self { paths, supersedes, collection, allow_secret, store, report } = self;
+        let Self { paths, supersedes, collection, allow_secret, prune, store, report } = self;
         let (folder, options) =
             (store.folder()?, AddOptions { collection, supersedes, allow_secret });
         let ingest =
             match (paths.iter().filter(|path| *path == Path::new("-")).count(), paths.len()) {
-                (0, 1..) => add_files(&Store::create(folder)?, &paths, &options)?,
+                (0, 1..) => add_files(&Store::create(folder)?, &paths, &options, prune)?,
                 (_, 0 | 1) => {
                     let bytes = input::bytes(None, Store::MAX_RECORD_BYTES)?;
                     let text = input::decoded(&bytes)?;
@@ -64,13 +67,29 @@ impl Add {
     }
 }
 
-fn add_files(store: &Store, paths: &[PathBuf], options: &AddOptions) -> Result<Ingest> {
+fn add_files(
+    store: &Store,
+    paths: &[PathBuf],
+    options: &AddOptions,
+    prunes: bool,
+) -> Result<Ingest> {
     let ingest = store.add_files(paths, options, |so_far| {
-        output::progress(&format!("Stored {}", counted(so_far.records.len(), "file")));
+        output::progress(&format!("Stored {}", output::count(so_far.records.len(), "file")));
     })?;
     ingest.skipped.iter().for_each(|skipped| output::warning(&skipped.clone().into_error()));
     if ingest.records.is_empty() && ingest.skipped.is_empty() {
         output::note("no file was found; one that is hidden or ignored by Git must be named");
+    }
+    if !ingest.gone.is_empty() {
+        let records = output::count(ingest.gone.len(), "record");
+        output::note(&match prunes {
+            true => store
+                .prune(&ingest.gone)
+                .map(|()| format!("forgot {records} whose file is gone"))?,
+            false => {
+                format!("searches still find {records} whose file is gone; --prune forgets those")
+            }
+        });
     }
     Ok(ingest)
 }

@@ -7,7 +7,7 @@ use agenttool_sdk::{
 use clap::Args;
 use serde_json::json;
 
-use super::{StoreArg, counted};
+use super::StoreArg;
 use crate::output::{self, Report};
 
 #[derive(Debug, Args)]
@@ -44,7 +44,7 @@ impl Forget {
         }
         let tombstones = store.forget(&self.ids, self.reason.as_deref())?;
         if !earlier.is_empty() {
-            let versions = counted(earlier.len(), "earlier version");
+            let versions = output::count(earlier.len(), "earlier version");
             output::note(&format!(
                 "{versions} may hold the same text; run this again with --earlier"
             ));
@@ -52,7 +52,7 @@ impl Forget {
         Ok(self.report.render(
             &json!({ "tombstones": tombstones, "earlier_versions": earlier }),
             || {
-                let records = counted(tombstones.len(), "record");
+                let records = output::count(tombstones.len(), "record");
                 format!("Forgot {records}. `connect records gc` erases the text from the disk.\n")
             },
         ))
@@ -64,13 +64,22 @@ impl Gc {
         output::progress("Rewriting the store");
         let store = self.store.open_if_used()?;
         let erased: Erased = store.map(|store| store.gc()).transpose()?.unwrap_or_default();
+        if erased.blobs > 0 && self.store.store.is_none() {
+            output::note(
+                "text that was once in a note stays in its history, until `connect history --purge`",
+            );
+        }
         for id in &erased.still_held_by {
             output::note(&format!(
                 "{id} has the same content as a forgotten record, so that stays"
             ));
         }
         Ok(self.report.render(&erased, || {
-            format!("Erased {}, {} bytes.\n", counted(erased.blobs, "blob"), erased.blob_bytes)
+            format!(
+                "Erased {}, {} bytes.\n",
+                output::count(erased.blobs, "blob"),
+                erased.blob_bytes
+            )
         }))
     }
 }

@@ -60,6 +60,9 @@ impl Search {
                 "if it is part of the query, quote the whole",
             ));
         }
+        if self.query.starts_with("--") {
+            output::note("that is not an option of this command, so it is the query");
+        }
         let query = [vec![self.query], self.more].concat().join(" ");
         let mut search = records::Search::new(query).limit(self.limit);
         if let Some(collection) = self.collection {

@@ -15,6 +15,7 @@ use clap::{Args, Subcommand};
 use crate::scope::{FolderArg, Scope};
 
 #[derive(Debug, Subcommand)]
+#[command(defer = true)]
 pub(crate) enum RecordsCommand {
     /// Add stdin, files, or the text files in folders
     Add(add::Add),
@@ -86,11 +87,6 @@ fn no_store() -> Error {
         "no record store is named, and no binding applies",
         "pass --store FOLDER, or run `connect install --harness HOST` in the project",
     )
-}
-
-/// A count with its noun.
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Text from a record or a path, on one line and with nothing for a terminal to act on.
