@@ -17,7 +17,6 @@ const RETRY: Duration = Duration::from_millis(500);
 /// Whose job it is to make the markers' folder.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Owner {
-    #[cfg_attr(not(feature = "journal"), expect(dead_code))]
     Us,
     #[cfg_attr(not(feature = "relay"), expect(dead_code))]
     Relay,
