@@ -36,7 +36,7 @@ class RealClient(unittest.IsolatedAsyncioTestCase):
         async with Client(self.installed_server(), mode=mode) as client:
             self.assertEqual(client.protocol_version, revision)
             tools = {tool.name: tool for tool in (await client.list_tools()).tools}
-            self.assertEqual(len(tools), 7)
+            self.assertEqual(len(tools), 8)
             self.assertTrue(tools["local_context_read"].annotations.read_only_hint)
             self.assertTrue(tools["local_handoff_save"].annotations.destructive_hint)
 
